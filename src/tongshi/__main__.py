@@ -1,0 +1,3 @@
+from tongshi.cli import main
+
+main()

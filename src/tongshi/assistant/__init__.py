@@ -1,0 +1,5 @@
+"""Assembles a workspace and runs its turns."""
+
+from tongshi.assistant.assistant import Assistant
+
+__all__ = ["Assistant"]

@@ -1,0 +1,52 @@
+name: expense_status
+examples:
+  - 帮我查下上周三张伟提交的报销单状态
+  - 我的报销批了吗
+  - 报销到哪一步了
+  - what is the status of my expense claim
+  - has my reimbursement been approved
+patterns:
+  - '(报销|费用单|EXP-).*(状态|进度|进展|情况|结果|到哪|在哪|卡在|在谁|怎么?样|咋样|[没未](批|过|到|下来|打款|动静)|(批|过|到账|打款|下来|完|消息|动静)(了|[没吗么]))'
+  - '(查|看|问|催).*(报销|EXP-)'
+  - '(状态|进度).*报销'
+  - '\b(status|progress|check|where|update|track|happened|look up)\b.*\b(expense|reimbursement|claim|EXP-)'
+  - '\b(expense|reimbursement|claim|EXP-).*\b(status|approved|paid|through|pending|stuck|processed|yet)\b'
+slots:
+  person: {type: person, required: false}
+  period: {type: period, required: false}
+  claim_id: {pattern: 'EXP-\d{8}-\d+', required: false}
+steps:
+  - id: employee
+    tool: find_employee
+    args: {query: "{{ person | default(user.id) }}"}
+    choose: {label: "{{ item.name }} {{ item.name_en }} ({{ item.department }})"}
+  - when: not employee
+    status: no_answer
+    reply:
+      zh: "人事系统里没有找到{{ person | default(user.name) }}。"
+      en: "The HR system has nobody called {{ person | default(user.name) }}."
+  - id: claims
+    tool: list_expenses
+    args:
+      employee: "{{ employee.id }}"
+      first_day: "{{ period.first if period is defined }}"
+      last_day: "{{ period.last if period is defined }}"
+      claim_id: "{{ claim_id }}"
+      limit: "{{ 20 if period is defined else 1 }}"
+  - when: not claims
+    reply:
+      zh: "没有找到{{ employee.name }}{% if period is defined %}{{ period.text }}{% endif %}提交的报销单{{ claim_id | default('') }}。"
+      en: "I found no expense claim{% if claim_id is defined %} {{ claim_id }}{% endif %} by {{ employee.name_en }}{% if period is defined %} ({{ period.text }}){% endif %}."
+  - id: approvals
+    for_each: claims
+    tool: get_approval
+    args: {approval_id: "{{ item.approval }}"}
+reply:
+  zh: >-
+    {{ employee.name }}{% if period is not defined and claim_id is not defined %}最近一次{% endif %}
+    {%- for claim in claims %}于 {{ claim.date }} 提交的报销单 {{ claim.id }}（{{ claim.kind }}，{{ claim.amount }} 元）
+    {{- approvals[loop.index0].stage }}{{ '。' if loop.last else '；' }}{% endfor %}
+  en: >-
+    {{ employee.name_en }}'s {% if period is not defined and claim_id is not defined %}latest {% endif %}
+    {%- for claim in claims %}claim {{ claim.id }} of {{ claim.date }} ({{ claim.kind_en }}, ¥{{ claim.amount }})
+    {{ approvals[loop.index0].stage_en }}{{ '.' if loop.last else '; ' }}{% endfor %}

@@ -1,0 +1,61 @@
+name: return_item
+examples:
+  - 我上周买的东西坏了想退货
+  - 耳机不想要了，帮我退了
+  - I want to return what I bought last week
+  - my keyboard is broken and I'd like to send it back
+patterns:
+  - '(想|要|申请|办|帮我|给我|麻烦|请|发起|需要|得).{0,12}退(货|掉|回|了|一下|个|[,。!吧]|$)'
+  - '(买|订单|A-\d|耳机|键盘|杯|台灯|东西).*退(?!休|出|税|款到)'
+  - '^退(货[。!吧]?$|一下|掉|.{0,8}(买|订单|A-\d|耳机|键盘|杯|台灯))'
+  - '\b(want|like|need|wanna|please|help me|can I|could I|start|process|open|arrange|have to)\b.{0,20}\b(return|send.{0,25}back)\b(?! to\b)'
+  - '^return\b|\b(bought|ordered|broken?|order|arrived)\b.*\b(return|send.{0,25}back)\b'
+slots:
+  period: {type: period, required: false}
+  order_id: {pattern: 'A-\d+', required: false}
+  product:
+    required: false
+    choices:
+      蓝牙耳机: [耳机, headphone, earphone, earbud, headset]
+      机械键盘: [键盘, keyboard]
+      保温杯: [杯子, 水杯, flask, thermos, mug]
+      台灯: [灯, lamp]
+steps:
+  - id: order
+    tool: my_orders
+    args:
+      order_id: "{{ order_id }}"
+      product: "{{ product }}"
+      first_day: "{{ period.first if period is defined and order_id is not defined }}"
+      last_day: "{{ period.last if period is defined and order_id is not defined }}"
+      limit: 5
+    choose:
+      ask: {zh: 要退哪一单？回复序号即可。, en: "Which order? Its number in this list will do."}
+      label:
+        zh: "{{ item.id }} {{ item.product }}，{{ item.amount }} 元，{{ item.date }}"
+        en: "{{ item.id }} {{ item.product_en }}, ¥{{ item.amount }}, {{ item.date }}"
+  - when: not order
+    reply:
+      zh: 你的订单里没有符合这个描述的。说“我要退货”，我会列出你最近的订单。
+      en: None of your orders fits that. Say "I want to return something" and I will list your latest ones.
+  - id: purchase
+    tool: verify_purchase
+    args: {order_id: "{{ order.id }}"}
+  - when: purchase.verdict == 'too_late'
+    status: refused
+    reply:
+      zh: "订单 {{ order.id }} 的退货期已于 {{ purchase.deadline }} 结束，不能退货。"
+      en: "Order {{ order.id }} could be returned only until {{ purchase.deadline }}."
+  - when: purchase.verdict != 'ok'
+    reply:
+      zh: "订单 {{ order.id }} {{ '已有退货单 ' ~ purchase.ticket if purchase.ticket else '已经退款' }}，不用再申请。"
+      en: "Order {{ order.id }} {{ 'already has the return ticket ' ~ purchase.ticket if purchase.ticket else 'is already refunded' }}."
+  - id: ticket
+    tool: create_return
+    args: {order_id: "{{ order.id }}", reason: "{{ message }}"}
+  - id: notice
+    tool: notify_warehouse
+    args: {ticket: "{{ ticket.id }}"}
+reply:
+  zh: "{{ order.product }}的退货单号是 {{ ticket.id }}，仓库将在 {{ notice.pickup }} 上门取件，{{ order.amount }} 元退款预计 {{ notice.refund_by }} 前到账。"
+  en: "Your return ticket for the {{ order.product_en }} is {{ ticket.id }}. The warehouse will collect on {{ notice.pickup }}, and you can expect the ¥{{ order.amount }} by {{ notice.refund_by }}."

@@ -1,0 +1,1 @@
+"""Declared steps and slots, run with no model call."""

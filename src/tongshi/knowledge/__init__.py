@@ -1,0 +1,1 @@
+"""Company documents: read, split, indexed, and searched with the asker's rights."""

@@ -1,0 +1,43 @@
+"""Text as it is read and compared."""
+
+import re
+import unicodedata
+from typing import Literal
+
+import regex
+from charset_normalizer import from_bytes
+
+Language = Literal["zh", "en"]
+
+HAN = "\u3400-\u9fff\U00020000-\U0003134f"
+_HAN_CHARACTER = re.compile(f"[{HAN}]")
+_ENGLISH_WORD = re.compile(r"(?<![\w-])[A-Za-z][a-z']+(?![\w-])|\bI\b")
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_PATTERN_SECONDS = 0.1
+
+
+def decode(data: bytes) -> str | None:
+    """The text of a file, or None if it is not text."""
+    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=0.5).best()
+    return None if best is None else str(best)
+
+
+def normalise(text: str) -> str:
+    """Full-width forms become plain, invisible marks go, and white space is single."""
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).split())
+
+
+def language_of(text: str) -> Language | None:
+    """None where the text gives no hint, as with a bare order number."""
+    characters, words = len(_HAN_CHARACTER.findall(text)), len(_ENGLISH_WORD.findall(text))
+    if not characters and not words:
+        return None
+    return "zh" if characters > words else "en"
+
+
+def search(pattern: str, text: str, ignore_case: bool = False) -> "regex.Match[str] | None":
+    """Search with a workspace's own pattern. One that backtracks without end matches nothing."""
+    try:
+        return regex.search(pattern, text, regex.IGNORECASE if ignore_case else 0, timeout=_PATTERN_SECONDS)
+    except TimeoutError:
+        return None

@@ -1,0 +1,1 @@
+"""A workspace folder, read and checked."""
