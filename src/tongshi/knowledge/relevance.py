@@ -3,10 +3,8 @@
 import math
 import re
 from collections.abc import Callable
-from functools import cache
-from importlib.resources import files
 
-from tongshi.language.terms import words
+from tongshi.language.terms import subject_words, words
 
 # The share of a question's weight that a passage must hold to be quoted as its answer.
 ENOUGH = 0.4
@@ -19,18 +17,11 @@ _SAME_UNIT = {"天": "[天日]", "日": "[天日]", "岁": "周?岁"}
 _ANY_DURATION = "(?:[天日周月年]|小时|工作日|(?:working |business )?(?:hour|day|week|month|year))"
 
 
-@cache
-def _stopwords() -> frozenset[str]:
-    listed = files("tongshi.language").joinpath("stopwords.txt").read_text(encoding="utf-8")
-    return frozenset([*listed.split(), *(word for word in words(listed) if word.isascii())])
-
-
 class Question:
     """The words that carry a question's subject, the rarer the heavier. One the documents lack weighs most."""
 
     def __init__(self, folded: str, share_with: Callable[[str], float]) -> None:
-        subject = [word for word in words(folded) if word not in _stopwords()]
-        weights = {word: -math.log(share_with(word)) * _size(word) for word in subject}
+        weights = {word: -math.log(share_with(word)) * _size(word) for word in subject_words(folded)}
         self._weights = {word: weight / sum(weights.values()) for word, weight in weights.items()}
         asked = _ASKS_AMOUNT.search(folded)
         unit = asked and (_ANY_DURATION if asked[3] else _SAME_UNIT.get(asked[1], re.escape(asked[1] or asked[2])))

@@ -1,6 +1,8 @@
 """The terms by which a text is indexed and searched: words, and pairs of Chinese characters."""
 
 import re
+from functools import cache
+from importlib.resources import files
 from itertools import pairwise
 
 import rjieba
@@ -27,6 +29,17 @@ def words(folded: str, overlapping: bool = False) -> list[str]:
     cut = rjieba.cut_for_search if overlapping else rjieba.cut
     pieces = [" ".join(cut(han)) if han else other for han, other in _RUN.findall(folded)]
     return _STEMMER.analyze(" ".join(pieces))
+
+
+def subject_words(folded: str) -> list[str]:
+    """The words that say what a text is about."""
+    return [word for word in words(folded) if word not in _stopwords()]
+
+
+@cache
+def _stopwords() -> frozenset[str]:
+    listed = files(__package__).joinpath("stopwords.txt").read_text(encoding="utf-8")
+    return frozenset([*listed.split(), *(word for word in words(listed) if word.isascii())])
 
 
 def grams(folded: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tongshi.language.terms import grams, words
+from tongshi.language.terms import grams, subject_words, words
 from tongshi.language.text import normalise, search
 from tongshi.workspace.flows import FlowSpec
 
@@ -26,9 +26,11 @@ _NEGATED = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_RULES = re.compile(
-    r"政策|规定|制度|规则|规范|办法|条例|标准|条件|要求|是什么意思|有哪些状态|流程(?!.*(?:到哪|走完|走到))|一般|通常|谁(?:来)?(?:出|承担)"
+    r"政策|规定|制度|规则|规范|办法|条例|标准|条件|要求|是什么意思|有哪些状态"
+    r"|流程(?!.*(?:到哪|走完|走到))|一般|通常|谁(?:来)?(?:出|承担)"
     r"|(?:怎么|怎样|如何)(?!还|样|没|回事|了|办|不)|(?:多久|几天|多少天|多长时间)[之以]?内|需要(?:什么|哪些)"
-    r"|\b(?:polic(?:y|ies)|rules?|usually|normally|who pays|how (?:do|to|does|can|should)|how (?:long|many days) (?:do|does))\b",
+    r"|\b(?:polic(?:y|ies)|rules?|usually|normally|who pays|how (?:do|to|does|can|should)"
+    r"|how (?:long|many days) (?:do|does))\b",
     re.IGNORECASE,
 )
 _WHETHER_ALLOWED = re.compile(
@@ -52,8 +54,16 @@ class Routing:
     several_requests: bool = False
 
 
+def _bare(text: str) -> str:
+    return _COURTESY.sub(" ", _VALUES.sub(" ", normalise(text).lower()))
+
+
+def _subject(text: str) -> set[str]:
+    return {word for word in subject_words(_bare(text)) if len(word) > 1}
+
+
 def _features(text: str) -> set[str]:
-    bare = _COURTESY.sub(" ", _VALUES.sub(" ", text.lower()))
+    bare = _bare(text)
     english = [word for word in words(bare) if word.isascii()]
     return {*grams(bare), *english, *map(" ".join, pairwise(english))}
 
@@ -64,7 +74,7 @@ class Router:
         self._own_words = {
             flow.name: normalise(" ".join(flow.patterns + flow.examples)).lower() for flow in self._flows
         }
-        self._examples = [(flow, text, _features(normalise(text))) for flow in self._flows for text in flow.examples]
+        self._examples = [(flow, text, _features(text)) for flow in self._flows for text in flow.examples]
         spread = Counter(feature for _, _, features in self._examples for feature in features)
         # Damped, so that a workspace with five examples weighs words much as one with a thousand does.
         self._unseen = math.log(len(self._examples) + 10)
@@ -108,6 +118,8 @@ class Router:
                 return Routing(None, f"as close to {nearest[1][1].name} as to {flow.name}")
             if doubt := self._doubt(flow, text):
                 return Routing(None, doubt)
+            if self._changes_subject(flow, example, text):
+                return Routing(None, f"shaped like the example {example}, but about something else")
             if _ANOTHER_REQUEST.search(text):
                 return Routing(None, "more than one request", several_requests=True)
             affirmed = self._affirmed(flow, text)
@@ -122,6 +134,12 @@ class Router:
             marks += [mark[0] for mark in _WHETHER_ALLOWED.finditer(text)]
         foreign = [mark for mark in marks if mark.lower() not in self._own_words[flow.name]]
         return f"a question about the rules ({foreign[0].strip()})" if foreign else None
+
+    def _changes_subject(self, flow: FlowSpec, example: str, text: str) -> bool:
+        """我的工资到哪了 shares most of its characters with 我的订单到哪了, but not the word that matters."""
+        said, meant = _subject(text), _subject(example)
+        kept = [word for word in meant if word in said or (not word.isascii() and word in text)]
+        return 2 * len(kept) <= len(meant) and any(word not in self._own_words[flow.name] for word in said)
 
     def _affirmed(self, flow: FlowSpec, text: str) -> str:
         """The text without its negated phrases, but for those the flow itself lists, such as 不想要."""

@@ -6,11 +6,13 @@ examples:
   - what is the status of my expense claim
   - has my reimbursement been approved
 patterns:
-  - '(报销|费用单|EXP-).*(状态|进度|进展|情况|结果|到哪|在哪|卡在|在谁|怎么?样|咋样|[没未](批|过|到|下来|打款|动静)|(批|过|到账|打款|下来|完|消息|动静)(了|[没吗么]))'
-  - '(查|看|问|催).*(报销|EXP-)'
+  - '(?x) (报销 | 报账 | 费用(单|申请) | EXP- | (报|垫|提交?|交)的.{0,8}(费|钱|票|单)) .*
+      ( 状态 | 进[度展] | 情况 | 结果 | [到在]哪 | 卡在 | 在谁 | [怎咋]么?样 | 驳回 | 退回 | 审[核批]中
+      | [没未](有|人)?(批|过|到|下来|打|付|动静|消息) | (批|批准|过|到账?|打款?|付|下来|完|处理|审核?|消息|动静)(了|[没吗么]) )'
+  - '(查|看|催|问问|问下|问一下).*((?<![能以么给不])报销(?![吗么]|多少|比例|额度|上限|范围|要|需)|EXP-)'
   - '(状态|进度).*报销'
-  - '\b(status|progress|check|where|update|track|happened|look up)\b.*\b(expense|reimbursement|claim|EXP-)'
-  - '\b(expense|reimbursement|claim|EXP-).*\b(status|approved|paid|through|pending|stuck|processed|yet)\b'
+  - '\b(status|progress|check|where.?(is|are|s)|update|track|happened|look up|show)\b.*\b(expense|reimbursement|claim|EXP-)'
+  - '\b(expense|reimburse|claim|EXP-|paid back).*\b(status|approved|rejected|paid|through|pending|stuck|processed|yet|where)\b'
 slots:
   person: {type: person, required: false}
   period: {type: period, required: false}

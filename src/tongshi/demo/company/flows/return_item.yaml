@@ -6,10 +6,10 @@ examples:
   - my keyboard is broken and I'd like to send it back
 patterns:
   - '(想|要|申请|办|帮我|给我|麻烦|请|发起|需要|得).{0,12}退(货|掉|回|了|一下|个|[,。!吧]|$)'
-  - '(买|订单|A-\d|耳机|键盘|杯|台灯|东西).*退(?!休|出|税|款到)'
+  - '(买|订单|A-\d|耳机|键盘|杯|台灯|东西).*(退(?!休|出|税|款到|货?(进度|状态|到哪))|不想要了)'
   - '^退(货[。!吧]?$|一下|掉|.{0,8}(买|订单|A-\d|耳机|键盘|杯|台灯))'
-  - '\b(want|like|need|wanna|please|help me|can I|could I|start|process|open|arrange|have to)\b.{0,20}\b(return|send.{0,25}back)\b(?! to\b)'
-  - '^return\b|\b(bought|ordered|broken?|order|arrived)\b.*\b(return|send.{0,25}back)\b'
+  - '\b(want|like|need|wanna|please|help me|can (I|you)|could (I|you)|start|process|open|arrange|have to)\b.{0,20}\b(return|refund|(send|give|ship).{0,25}back)\b(?! to\b)'
+  - '^return\b|\b(bought|ordered|broken?|order|arrived|wrong|changed my mind)\b.*\b(return(ing)?|(send|give|money).{0,25}back)\b'
 slots:
   period: {type: period, required: false}
   order_id: {pattern: 'A-\d+', required: false}

@@ -1,0 +1,44 @@
+import string
+
+import pytest
+
+from tongshi.language.numbers import to_int
+from tongshi.language.phrases import catalogue
+from tongshi.language.text import language_of, normalise, search
+
+
+def test_numbers():
+    written = {
+        "十": 10,
+        "十五": 15,
+        "两百": 200,
+        "一百零三": 103,
+        "一千二百六十": 1260,
+        "两千五": 2500,
+        "二〇二七": 2027,
+    }
+    assert {text: to_int(text) for text in written} == written
+
+
+def test_normalise():
+    assert normalise(" Ａ－１\u200b，\n好 ") == "A-1, 好"
+
+
+@pytest.mark.parametrize(
+    ("text", "language"), [("VPN怎么连", "zh"), ("What about 张伟's claim?", "en"), ("A-1001", None), ("2", None)]
+)
+def test_language(text, language):
+    assert language_of(text) == language
+
+
+def test_a_pattern_that_backtracks_without_end_matches_nothing():
+    assert search(r"^(a|a?)+(?=b)\1$", "a" * 400 + "!") is None
+
+
+def test_every_phrase_has_both_languages_with_the_same_blanks():
+    for key, texts in catalogue().items():
+        blanks = {
+            language: {name for _, name, _, _ in string.Formatter().parse(t) if name} for language, t in texts.items()
+        }
+        assert blanks.keys() == {"zh", "en"}, key
+        assert blanks["zh"] == blanks["en"], key

@@ -1,0 +1,88 @@
+import asyncio
+
+import pytest
+
+from tests.company import confirmed
+from tests.fakes.model import calls, says
+from tongshi.people import OPERATOR
+
+MODULE = '''
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from tongshi import ToolContext, ToolError, tool
+
+from . import _shared
+
+
+@dataclass
+class Stock:
+    units: int
+    weekday: int
+    asker: str
+
+
+@tool(effect="read", role="member")
+def stock_level(sku: str, day: date, context: ToolContext, copy: int = 1) -> Stock:
+    """How many units of a product are in stock."""
+    return Stock(_shared.UNITS * copy, day.weekday(), context.user.id)
+
+
+@tool
+async def undeclared() -> None:
+    pass
+
+
+@tool(role="member", timeout=0.3)
+async def cancel(order_id: str) -> dict[str, str]:
+    if order_id == "A-2":
+        raise ToolError("It has shipped.")
+    if order_id == "A-3":
+        raise KeyError("password=hunter2")
+    await asyncio.sleep(0.6)
+    Path(__file__).with_name("finished").touch()
+    return {"state": "cancelled"}
+'''
+
+
+@pytest.fixture
+def company(small_company):
+    small_company.files |= {"tools/stock.py": MODULE, "tools/_shared.py": "UNITS = 7"}
+    small_company.flow("cancel", "cancel")
+    return small_company
+
+
+async def test_the_schema_comes_from_the_signature(company, model):
+    model.will(calls(("stock_level", {"sku": "K", "day": "2027-01-06", "copy": "2"})), says("14."))
+    async with company.with_model().open() as assistant:
+        await assistant.ask("stock?", user="wei")
+        spec = assistant.gate.registry.tools["undeclared"].spec
+    assert (spec.role, spec.effect, spec.confirm) == ("admin", "write", True)
+    offered = model.offered["stock_level"]
+    assert offered["description"] == "How many units of a product are in stock."
+    assert (list(offered["parameters"]["properties"]), offered["parameters"]["required"]) == (
+        ["sku", "day", "copy"],
+        ["sku", "day"],
+    )
+    assert model.last_result == {"units": 14, "weekday": 2, "asker": "wei"}
+
+
+async def test_a_tool_error_has_failed_and_any_other_is_unknown(company):
+    async with company.open() as assistant:
+        declined, crashed = await confirmed(assistant, "cancel A-2"), await confirmed(assistant, "cancel A-3")
+    assert (declined.writes[0].state, "It has shipped." in declined.text) == ("failed", True)
+    assert (crashed.writes[0].state, "KeyError at stock.py:" in crashed.error.message) == ("unknown", True)
+    assert "hunter2" not in crashed.model_dump_json()
+
+
+async def test_a_slow_write_runs_to_its_end_and_its_answer_is_kept(company):
+    async with company.open() as assistant:
+        assert (await confirmed(assistant, "cancel A-1")).writes[0].state == "unknown"
+        await asyncio.wait_for(assistant.gate.writes.close(), 30)
+        [brief] = await assistant.desk.handoffs(OPERATOR)
+    assert (company.root / "tools/finished").exists()
+    assert brief["late_answer"] == {"outcome": "done", "result": {"state": "cancelled"}}
