@@ -1,10 +1,12 @@
 import string
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tongshi.language.numbers import to_int
 from tongshi.language.phrases import catalogue
-from tongshi.language.text import language_of, normalise, search
+from tongshi.language.text import decode, language_of, normalise, search
 
 
 def test_numbers():
@@ -18,6 +20,11 @@ def test_numbers():
         "二〇二七": 2027,
     }
     assert {text: to_int(text) for text in written} == written
+
+
+@given(st.text("Leave policy.\n"), st.text("剧嘲纠居张伟", min_size=2), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_unicode_is_never_taken_for_something_else(english, chinese, encoding):
+    assert decode((english + chinese + english).encode(encoding)) == english + chinese + english
 
 
 def test_normalise():

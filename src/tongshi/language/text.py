@@ -5,7 +5,7 @@ import unicodedata
 from typing import Literal
 
 import regex
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 Language = Literal["zh", "en"]
 
@@ -18,8 +18,8 @@ _PATTERN_SECONDS = 0.1
 
 def decode(data: bytes) -> str | None:
     """The text of a file, or None if it is not text."""
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=0.5).best()
-    return None if best is None else str(best)
+    text = UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "cp1252"]).unicode_markup
+    return None if text is None or "\0" in text.rstrip("\0") else text
 
 
 def normalise(text: str) -> str:
