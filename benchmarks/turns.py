@@ -44,7 +44,9 @@ def build(root, shop, model, tools, flows, passages):
     for number in range(flows - 2):
         company.flow(f"flow_{number}_", "query_order", examples=["".join(chance.sample(WORDS, 4)) + "办理"])
     for number in range(passages // 50):
-        articles = (f"第{n}条 {'的'.join(chance.choices(WORDS, k=30))}，编号{chance.getrandbits(20)}。" for n in range(1, 51))
+        articles = (
+            f"第{n}条 {'的'.join(chance.choices(WORDS, k=30))}，编号{chance.getrandbits(20)}。" for n in range(1, 51)
+        )
         company.files[f"knowledge/{number}.md"] = "\n".join(articles)
     return company
 
@@ -101,7 +103,9 @@ async def main(shop, model):
                 if name.startswith("agent"):
                     company.with_model()
                 python = await through_python(company, text.replace("SEAT", "1"))
-                print(f"  {name:20} Python {python:20} HTTP {await through_http(company, text.replace('SEAT', '9999'))}")
+                print(
+                    f"  {name:20} Python {python:20} HTTP {await through_http(company, text.replace('SEAT', '9999'))}"
+                )
 
 
 if __name__ == "__main__":

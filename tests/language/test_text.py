@@ -22,7 +22,9 @@ def test_numbers():
     assert {text: to_int(text) for text in written} == written
 
 
-@given(st.text("Leave policy.\n"), st.text("剧嘲纠居张伟", min_size=2), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+@given(
+    st.text("Leave policy.\n"), st.text("剧嘲纠居张伟", min_size=2), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"])
+)
 def test_unicode_is_never_taken_for_something_else(english, chinese, encoding):
     assert decode((english + chinese + english).encode(encoding)) == english + chinese + english
 

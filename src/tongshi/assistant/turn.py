@@ -17,6 +17,7 @@ from tongshi.perceive import commands
 from tongshi.privacy import without_secrets
 from tongshi.reply import Confirmation, Error, Event, Reply, Text
 from tongshi.respond import Answer, RouteEvent
+from tongshi.respond.wording import without_markers
 from tongshi.store import cards, handoffs, turns, writes
 from tongshi.store.cards import Card
 from tongshi.store.database import Database
@@ -174,7 +175,7 @@ def _transcript(turn: Turn, message: Message, answer: Answer, reply: Reply) -> J
     request = message.request
     said = request.get("text") or ("yes" if request["approve"] else "no")
     transcript = answer.transcript or {"messages": [{"role": "user", "content": said}]}
-    closing = transcript.get("closing", {}) | {"role": "assistant", "content": reply.text}
+    closing = transcript.get("closing", {}) | {"role": "assistant", "content": without_markers(reply.text)}
     return transcript | {"closing": closing, "untrusted": turn.untrusted, "local_only": turn.local_only}
 
 

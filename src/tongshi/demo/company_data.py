@@ -36,7 +36,7 @@ STAFF = [
     Employee("chenjing", "陈静", "Chen Jing", "人事部", "zhaomin", "HR: may read the salary bands", (1, 3)),
     Employee("zhaomin", "赵敏", "Zhao Min", "信息部", "", "an admin", (3,)),
 ]
-_EXPENSES = [
+EXPENSES = [
     ("差旅费", "travel", 1280),
     ("交通费", "taxi", 86),
     ("招待费", "client meal", 640),
@@ -68,7 +68,7 @@ def records_of(day: date, today: date) -> Iterator[tuple[str, Json]]:
     week = day.toordinal() // 7
     for number, person in enumerate(STAFF, 1):
         if day.weekday() in person.claims_on:
-            kind, kind_en, amount = _EXPENSES[(day.toordinal() + number) % len(_EXPENSES)]
+            kind, kind_en, amount = EXPENSES[(day.toordinal() + number) % len(EXPENSES)]
             suffix = f"{day:%Y%m%d}-{number:03}"
             yield "approval", approval(f"AP-{suffix}", person, (today - day).days)
             claim = {"id": f"EXP-{suffix}", "employee": person.id, "date": str(day), "approval": f"AP-{suffix}"}

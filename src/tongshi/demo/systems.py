@@ -11,7 +11,7 @@ from typing import Any
 
 from aiohttp import web
 
-from tongshi.demo.company_data import STAFF, approval, records_of, working_days_after
+from tongshi.demo.company_data import EXPENSES, STAFF, approval, records_of, working_days_after
 from tongshi.jsontext import Json, dumps, loads
 
 _HISTORY_DAYS, _RETURN_DAYS = 70, 30
@@ -50,13 +50,14 @@ class Systems:
 
     def submit_claim(self, given: Json) -> Any:
         claimant = next(person for person in STAFF if person.id == self._get("employee", given["employee"])["id"])
+        kind_en = next((english for kind, english, _ in EXPENSES if kind == given["kind"]), given["kind"])
         suffix = f"{self._today():%Y%m%d}-{100 + len(self._all('claim'))}"
         self._put("approval", approval(f"AP-{suffix}", claimant, 0))
         filed = {
             "id": f"EXP-{suffix}",
             "date": str(self._today()),
             "approval": f"AP-{suffix}",
-            "kind_en": given["kind"],
+            "kind_en": kind_en,
         }
         return self._put("claim", given | filed)
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal
 
 import regex
@@ -38,6 +39,11 @@ def language_of(text: str) -> Language | None:
 def search(pattern: str, text: str, ignore_case: bool = False) -> "regex.Match[str] | None":
     """Search with a workspace's own pattern. One that backtracks without end matches nothing."""
     try:
-        return regex.search(pattern, text, regex.IGNORECASE if ignore_case else 0, timeout=_PATTERN_SECONDS)
+        return _compiled(pattern, ignore_case).search(text, timeout=_PATTERN_SECONDS)
     except TimeoutError:
         return None
+
+
+@lru_cache(maxsize=16384)
+def _compiled(pattern: str, ignore_case: bool) -> "regex.Pattern[str]":
+    return regex.compile(pattern, regex.IGNORECASE if ignore_case else 0)

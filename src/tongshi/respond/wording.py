@@ -12,6 +12,11 @@ _MARKER = re.compile(r" ?(?<![A-Za-z_])\[(\d{1,2})\]")
 _THINKING = re.compile(r"\s*<think>.*?</think>\s*", re.DOTALL)
 
 
+def without_markers(text: str) -> str:
+    """For history: in a later turn the same numbers stand for other passages."""
+    return _MARKER.sub("", text)
+
+
 class Wording:
     def __init__(self, given: list[Hit]) -> None:
         self.text = ""

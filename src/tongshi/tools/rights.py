@@ -18,7 +18,8 @@ def _allows(rule: str, scope: Json) -> bool:
 
 
 def _refusal(spec: ToolSpec) -> Failure:
-    return Failure("forbidden", f"The `allow` rule of {spec.name} refuses this record.", "Do not try another way.")
+    message = f"This person may not reach these records through {spec.name}."
+    return Failure("forbidden", message, "Their owner or an admin can help; the tool's `allow` rule decides.")
 
 
 def require_allowed(spec: ToolSpec, user: User, arguments: Json, **result: Any) -> None:

@@ -1,7 +1,7 @@
 tools:
   - name: list_expenses
     title: {zh: 查看报销单, en: See expense claims}
-    description: An employee's expense claims, newest first. `employee` is an id from find_employee.
+    description: An employee's expense claims, newest first. Amounts are in yuan. `employee` is an id from find_employee.
     effect: read
     role: member
     system: expenses

@@ -1,7 +1,7 @@
 tools:
   - name: my_orders
     title: {zh: 商城订单, en: Shop orders}
-    description: The asker's orders in the staff shop, newest first.
+    description: The asker's orders in the staff shop, newest first. Amounts are in yuan.
     effect: read
     role: member
     system: shop
@@ -14,7 +14,7 @@ tools:
         product: {enum: [蓝牙耳机, 机械键盘, 保温杯, 台灯]}
         order_id: {type: string}
         limit: {type: integer, minimum: 1, maximum: 50, default: 20}
-    keep: [id, date, product, amount, status]
+    keep: [id, date, product, product_en, amount, status]
     http:
       url: "${DEMO_SYSTEMS}/shop/orders"
       headers: &key {X-Api-Key: "${DEMO_SYSTEMS_KEY}"}
