@@ -11,6 +11,7 @@ masker = Masker(["s3cret-value"])
     ("text", "masked"),
     [
         ("电话13812345678。", "电话*******5678。"),
+        ("Tel13812345678", "Tel*******5678"),
         ("+86 138 1234 5678", "+** *** **** 5678"),
         ("13812345678/13900001111", "*******5678/*******1111"),
         ("call (415) 555-0132", "call (***) ***-0132"),
@@ -38,10 +39,15 @@ def test_the_name_of_a_field_counts():
         "revenue": 13800000000,
         "id": "11010519491231002X",
     }
-    record |= {"access_token": "abc", "next_page_token": "abc", "notes": [{"text": "key s3cret-value"}]}
+    record |= {"contact_no": "13812345678", "tel": 13812345678.0, "by": {"13812345678": 1}, "credentials": {"v": 1}}
+    record |= {"access_token": "abc", "file_token": "abc", "notes": [{"text": "key s3cret-value"}]}
     assert masker.value(record) == record | {
         "mobilePhone": "***0132",
         "id": "**************002X",
+        "contact_no": "*******5678",
+        "tel": "*******5678",
+        "by": {"*******5678 #1": 1},
+        "credentials": "[redacted]",
         "access_token": "[redacted]",
         "notes": [{"text": "key [redacted]"}],
     }

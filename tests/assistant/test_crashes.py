@@ -108,6 +108,26 @@ def test_the_sweep_finishes_a_killed_flow_without_being_asked(company, shop):
     assert [effect.raw_path for effect in shop.effects] == ["/refunds", "/notices"]
 
 
+def test_a_killed_loop_goes_on_with_the_list_it_had_read(company, shop):
+    company.limits["lease_seconds"] = 1
+    company.tools["refund"] |= {"confirm": False, "idempotency_header": "Idempotency-Key"}
+    company.read("orders", "/orders", select="data.items")
+    each = {"for_each": "orders", "tool": "refund", "args": {"order_id": "{{ item.id }}"}}
+    company.flows["refund"] |= {
+        "reply": "all",
+        "steps": [{"id": "orders", "tool": "orders", "args": {"order_id": ""}}, each],
+    }
+    shop.fail("/refunds", Fault(acts=True, after=30))
+    with company.serve() as server:
+        sender = in_background(server, "/v1/messages", {"text": "refund A-0", "id": "m1"})
+        eventually(lambda: shop.effects)
+        kill(server, sender)
+    del shop.orders["A-1"]
+    with company.serve() as server:
+        assert [write["state"] for write in server.say("refund A-0", id="m1")["writes"]] == ["done"] * 3
+    assert [effect.body["order"] for effect in shop.effects] == ["A-1", "A-2", "A-3"]
+
+
 def test_a_model_is_not_asked_again_after_its_write_and_a_revoked_write_is_not_resent(company, shop, model):
     company.limits["lease_seconds"] = 1
     company.tools["refund"] |= {"confirm": False, "idempotency_header": "Idempotency-Key"}

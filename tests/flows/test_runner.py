@@ -1,9 +1,11 @@
+import asyncio
 import random
 
 import pytest
 
 from tests.company import card_for, confirmed
 from tests.fakes.shop import Fault
+from tongshi.jobs import Sweep
 from tongshi.people import OPERATOR
 
 
@@ -83,6 +85,21 @@ async def test_a_flow_that_stops_half_way_says_what_was_done_and_hands_off(compa
         [brief] = await assistant.desk.handoffs(OPERATOR)
     assert (reply.status, brief["cause"]) == ("handed_off", "flow_stopped_half_way")
     assert reply.text.startswith("Done: refund.\nFailed, with no effect: notify.")
+
+
+async def test_steps_left_after_an_unknown_write_or_an_expired_card_are_handed_off(company, shop):
+    company.limits["confirmation_seconds"] = 0.1
+    company.tools["refund"]["confirm"] = False
+    company.write("notify", "/notices")
+    company.flows["refund"]["steps"].append({"tool": "notify", "args": {"order_id": "{{ order_id }}"}})
+    shop.fail("/refunds", Fault(500))
+    async with company.open() as assistant:
+        unknown, *_ = await talk(assistant, "refund A-1", "refund A-1", "refund A-3")
+        await assistant.desk.settle_write(unknown.writes[0].id, OPERATOR, done=True)
+        await asyncio.sleep(0.2)
+        await Sweep(assistant).once()
+        assert [brief["cause"] for brief in await assistant.desk.handoffs(OPERATOR)] == ["flow_stopped_half_way"] * 2
+        assert "expired" in (await assistant.history("c", user="wei"))[-1]["text"]
 
 
 async def test_a_missing_field_is_an_error_and_not_a_blank(small_company):

@@ -76,6 +76,16 @@ async def test_a_remote_reference_is_not_fetched(small_company, shop):
     assert shop.requests == []
 
 
+@pytest.mark.parametrize("arguments", [{"password": "hunter2"}, '{"password": "hunter2"'])
+async def test_a_refused_password_is_not_audited(small_company, model, arguments):
+    small_company.tools["refund"]["parameters"] = {"properties": {"order_id": {}, "password": {"minLength": 12}}}
+    model.will(calls(("refund", arguments)), says("Too short."))
+    async with small_company.with_model().open() as assistant:
+        await assistant.ask("set it", user="wei")
+        [row] = await audit_rows(assistant)
+    assert (row["outcome"], "hunter2" in str(row)) == ("invalid_arguments", False)
+
+
 async def test_every_call_records_its_reason_id_and_duration(small_company, model):
     model.will(calls(("query_order", {"order_id": "A-1"}), why="To see the status."))
     model.will(calls(("query_order", {"order_id": "A-3"})), says("Paid."))

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.company import audit_rows, card_for, confirmed
+from tests.company import audit_rows, card_for, confirmed, until
 from tests.fakes.model import calls, says
 from tests.fakes.shop import Fault
 from tongshi.errors import BadInput, NotFound
@@ -145,7 +145,7 @@ async def test_the_approver_decides_after_the_asker_and_learns_only_the_outcome(
         assert "ticket R-1" in (await assistant.history("c", user="wei"))[-1]["text"]
         assert (await audit_rows(assistant, "write_intent"))[0]["confirmed_by"] == ["wei", "na"]
         with pytest.raises(NotFound):
-            await assistant.desk.trace(outcome.trace_id, assistant.workspace.directory.get("na"))
+            await assistant.desk.trace(outcome.trace_id, assistant.workspace.directory.asker("na", "python"))
     assert [effect.body["by"] for effect in shop.effects] == ["wei"]
 
 
@@ -213,13 +213,80 @@ async def test_a_typed_word_counts_only_in_the_cards_conversation_and_after_it_w
     assert shop.effects == []
 
 
-async def test_a_yes_to_the_models_question_is_not_taken_for_the_card(small_company, shop, model):
-    model.will(says("Shall I look up the delivery?"))
+@pytest.mark.parametrize(
+    ("offer", "word"), [("**Shall I look it up?** 😊", "确认"), ("I can look up the delivery if you like.", "yes")]
+)
+async def test_a_yes_to_the_model_is_not_taken_for_the_card(small_company, shop, model, offer, word):
+    model.will(says(offer))
     async with small_company.with_model().open() as assistant:
         await card_for(assistant)
         await assistant.ask("it never came", user="wei", conversation="c")
-        assert (await assistant.ask("yes", user="wei", conversation="c")).status == "needs_confirmation"
-    assert shop.effects == []
+        assert (await assistant.ask(word, user="wei", conversation="c")).status == "needs_confirmation"
+        assert shop.effects == []
+        await assistant.ask(word, user="wei", conversation="c")
+    assert len(shop.effects) == 1
+
+
+async def test_a_card_counts_as_shown_only_when_its_turn_has_ended(small_company, shop, model):
+    small_company.limits["turn_seconds"] = 2
+    shop.fail("/orders", Fault(before=30))
+    model.will(calls(("refund", {"order_id": "A-1"}), ("query_order", {"order_id": "A-1"})))
+    async with small_company.with_model().open() as assistant:
+        slow = asyncio.create_task(assistant.ask("my money", user="wei", conversation="c"))
+        await until(lambda: shop.requests)
+        hasty = await assistant.ask("yes", user="wei", conversation="c")
+    assert "Action: refund" in (await slow).text
+    assert (hasty.status, shop.effects) == ("needs_confirmation", [])
+
+
+async def test_a_numbered_yes_is_not_the_answer_to_an_old_question(small_company, shop, model):
+    small_company.flows["tip"] = {"name": "tip", "patterns": ["^tip"], "slots": {"n": {"type": "number"}}, "reply": "x"}
+    model.will(calls(("refund", {"order_id": "A-1"}), ("refund", {"order_id": "A-3"})))
+    async with small_company.with_model().open() as assistant:
+        for text in ["tip", "rather give my money back", "yes 1"]:
+            await assistant.ask(text, user="wei", conversation="c")
+    assert [effect.body["order"] for effect in shop.effects] == ["A-1"]
+
+
+async def test_the_conversation_goes_on_while_an_approver_takes_their_time(small_company, model):
+    small_company.tools["refund"]["approver"] = "manager"
+    small_company.flows["note"] = {"name": "note", "patterns": ["^note"], "slots": {"text": {}}, "reply": "{{ text }}"}
+    model.will(says("Shall I?"), says("Very well."))
+    async with small_company.with_model().open() as assistant:
+        card = (await confirmed(assistant)).confirmations[0]
+        replies = [await assistant.ask(text, user="wei", conversation="c") for text in ["hello", "yes", "note"]]
+        await assistant.confirm(card.id, user="na")
+        assert (await assistant.ask("anything at all", user="wei", conversation="c")).text == "anything at all"
+    assert replies[1].text == "Very well."
+
+
+async def test_the_asker_can_withdraw_from_the_approver(small_company):
+    small_company.tools["refund"]["approver"] = "manager"
+    async with small_company.open() as assistant:
+        await confirmed(assistant)
+        await assistant.ask("取消", user="wei", conversation="c")
+        assert await assistant.confirmations("na") == []
+
+
+@pytest.mark.parametrize("fields", [None, ["stauts"]])
+async def test_a_misspelt_field_binds_the_whole_record_and_a_flow_only_one_is_not_shown(small_company, shop, fields):
+    small_company.tools["query_order"]["flow_only"] = True
+    small_company.tools["refund"]["snapshot"] = SNAPSHOT | {"fields": fields}
+    async with small_company.open() as assistant:
+        card = await card_for(assistant)
+        shop.orders["A-1"]["status"] = "suspect"
+        reply = await assistant.confirm(card.id, user="wei")
+    assert (reply.error.code, "suspect" in reply.text, shop.effects) == ("confirmation_void", False, [])
+
+
+async def test_a_cards_bound_values_stay_out_of_the_models_history(small_company, model):
+    small_company.users["wei"]["attributes"] = {"account": "ACC-77"}
+    small_company.tools["refund"]["bind"] = {"to": "{{ user.attributes.account }}"}
+    model.will(says("So."))
+    async with small_company.with_model().open() as assistant:
+        assert "ACC-77" in (await card_for(assistant)).summary
+        await assistant.ask("and now?", user="wei", conversation="c")
+    assert "ACC-77" not in model.everything_seen
 
 
 async def test_several_writes_are_decided_one_by_one(company, shop, model):

@@ -84,6 +84,6 @@ async def test_the_model_sees_what_is_kept_and_the_trace_has_the_rest(small_comp
     model.will(calls(("query_order", {"order_id": "A-1"})), says("So."))
     async with small_company.with_model().open() as assistant:
         reply = await assistant.ask("what is in it", user="wei")
-        trace = await assistant.desk.trace(reply.trace_id, assistant.workspace.directory.get("wei"))
+        trace = await assistant.desk.trace(reply.trace_id, assistant.workspace.directory.asker("wei", "python"))
     assert model.last_result == {"id": "A-1", "lines": [{"sku": 12345678901234567890123}]}
     assert next(step for step in trace["steps"] if step["kind"] == "tool")["result"]["amount"] == 120

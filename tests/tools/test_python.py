@@ -86,3 +86,15 @@ async def test_a_slow_write_runs_to_its_end_and_its_answer_is_kept(company):
         [brief] = await assistant.desk.handoffs(OPERATOR)
     assert (company.root / "tools/finished").exists()
     assert brief["late_answer"] == {"outcome": "done", "result": {"state": "cancelled"}}
+
+
+async def test_a_check_does_not_fail_a_write_that_is_still_running(company):
+    check = "check={'tool': 'query_order', 'args': {'order_id': 'A-1'}, 'done_when': 'false', 'failed_when': 'true', "
+    module = MODULE.replace("timeout=0.3", f"timeout=0.3, {check}'failed_after_seconds': 0}}")
+    company.files["tools/stock.py"] = module.replace("sleep(0.6)", "sleep(3)")
+    async with company.open() as assistant:
+        write = (await confirmed(assistant, "cancel A-1")).writes[0]
+        assert (await assistant.ask("cancel A-1", user="wei")).writes == [write]
+        await assistant.desk.settle_write(write.id, OPERATOR, done=False)
+        await assistant.gate.writes.close()
+        assert [brief["cause"] for brief in await assistant.desk.handoffs(OPERATOR)] == ["settled_as_failed_but_done"]

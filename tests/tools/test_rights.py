@@ -46,7 +46,9 @@ async def test_allow_decides_whose_record_is_seen(small_company):
     small_company.tools["query_order"]["allow"] += " or result.buyer in user.reports"
     async with small_company.open() as assistant:
         replies = {user: await assistant.ask("status A-1", user=user) for user in ["wei", "na", "fang", "yang", "boss"]}
-        trace = await assistant.desk.trace(replies["yang"].trace_id, assistant.workspace.directory.get("yang"))
+        trace = await assistant.desk.trace(
+            replies["yang"].trace_id, assistant.workspace.directory.asker("yang", "python")
+        )
     assert [user for user, reply in replies.items() if reply.status == "refused"] == ["yang", "boss"]
     assert "paid" not in replies["yang"].model_dump_json() + str(trace)
 
@@ -122,6 +124,31 @@ async def test_a_device_token_or_a_trusted_channel_is_verified(small_company):
         askers = [people.bearer("token-wei"), people.bearer("token-laptop"), people.asker("wei", "cli")]
         status = [(await assistant.ask("status A-1", user=asker)).status for asker in askers]
     assert status == ["refused", "answered", "answered"]
+
+
+async def test_what_a_verified_device_read_is_not_open_to_the_plain_token(small_company, model):
+    small_company.users["wei"]["devices"] = [{"name": "laptop", "token": "token-laptop"}]
+    small_company.tools["query_order"]["consent"] = {"verified": True}
+    model.will(says("No idea."))
+    async with small_company.with_model().open() as assistant:
+        plain, laptop = (assistant.workspace.directory.bearer(f"token-{name}") for name in ["wei", "laptop"])
+        reply = await assistant.ask("status A-1", user=laptop, conversation="c")
+        await assistant.ask("say that again", user=plain, conversation="c")
+        for asker in [plain, laptop]:
+            assert ("paid" in str(await assistant.history("c", user=asker))) == (asker is laptop)
+            assert ("paid" in str(await assistant.desk.trace(reply.trace_id, asker))) == (asker is laptop)
+    assert "paid" not in model.everything_seen
+
+
+async def test_a_fallback_does_not_get_round_allow_or_bind(small_company, shop, model):
+    small_company.tools["query_order"] |= {"retries": 0, "fallback": "mirror", "bind": {"who": "{{ user.id }}"}}
+    parameters = {"type": "object", "properties": {"order_id": {}, "who": {}}}
+    small_company.read("mirror", "/orders/{{ order_id }}?who={{ who }}", parameters=parameters, flow_only=True)
+    shop.fail("/orders", Fault(503))
+    model.will(calls(("query_order", {"order_id": "A-2", "who": "yang"})), says("No."))
+    async with small_company.with_model().open() as assistant:
+        await assistant.ask("the other order", user="wei")
+    assert (shop.requests[1].query, model.last_result["error"]["code"]) == ([("who", "wei")], "forbidden")
 
 
 async def test_personal_numbers_and_secrets_are_stored_and_shown_nowhere(small_company, shop, model, monkeypatch):

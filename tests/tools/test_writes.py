@@ -92,10 +92,10 @@ async def test_the_same_write_from_many_conversations_at_once_happens_once(compa
 async def test_a_check_settles_a_lost_answer(company, shop):
     company.read("refunds_of", "/refunds/{{ order_id }}")
     company.write("refund", "/pay", check=CHECK)
-    company.flows["refund"]["reply"] = "refunded"
     shop.fail("/pay", Fault(500, acts=True))
     async with company.open() as assistant:
-        assert (await confirmed(assistant)).text == "refunded\n\nDone: refund."
+        reply = await confirmed(assistant)
+        assert (reply.status, reply.text) == ("answered", "Done: refund.")
         assert await assistant.desk.handoffs(OPERATOR) == []
     assert len(shop.effects) == 1
 
@@ -103,12 +103,12 @@ async def test_a_check_settles_a_lost_answer(company, shop):
 async def test_a_check_does_not_call_a_write_failed_while_it_may_be_on_its_way(company, shop):
     company.read("refunds_of", "/refunds/{{ order_id }}")
     company.write("refund", "/pay", check=CHECK, timeout=0.2)
-    company.flows["refund"]["reply"] = "refunded"
     shop.fail("/pay", Fault(acts=True, before=1.5))
     async with company.open() as assistant:
         assert (await confirmed(assistant)).writes[0].state == "unknown"
         await until(lambda: shop.effects)
-        assert (await assistant.ask("refund A-1", user="wei")).writes[0].state == "done"
+        again = await assistant.ask("refund A-1", user="wei")
+        assert (again.status, again.writes[0].state) == ("answered", "done")
         assert await assistant.desk.handoffs(OPERATOR) == []
         assert (await assistant.history("c", user="wei"))[-1]["text"] == "Done: refund."
     assert len(shop.effects) == 1
@@ -148,6 +148,7 @@ async def test_neither_a_time_limit_nor_a_caller_who_leaves_cancels_a_sent_write
         late = await confirmed(assistant)
         assert (late.error.code, late.writes[0].state) == ("turn_timeout", "done")
         assert "Done: refund" in late.text
+        assert [brief["cause"] for brief in await assistant.desk.handoffs(OPERATOR)] == ["turn_timeout"]
         card = await card_for(assistant, "refund A-3")
         caller = asyncio.create_task(assistant.confirm(card.id, user="wei"))
         await until(lambda: len(shop.hits("/refunds")) == 2)

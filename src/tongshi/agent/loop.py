@@ -39,22 +39,22 @@ class Agent:
     def answer(
         self, turn: Turn, text: str, passages: list[Hit], past: list[tuple[str, Json]]
     ) -> AsyncIterator[RouteEvent]:
-        turn.local_only |= any(hit.local_only for hit in passages)
+        turn.marks.update(*(hit.marks for hit in passages))
         own = Transcript([{"role": "user", "content": text}])
-        return self._loop(turn, own, list(recall(past, self.model.local).values()), passages)
+        return self._loop(turn, own, list(recall(past, turn.asker, self.model.local).values()), passages)
 
     async def resume(
         self, turn: Turn, card: Card, outcome: Outcome, ending: Answer, past: list[tuple[str, Json]], go_on: bool
     ) -> AsyncIterator[RouteEvent]:
         """Puts a decided call's result in its place. The model goes on once the last of its calls is done."""
-        earlier = recall(past, self.model.local)
+        earlier = recall(past, turn.asker, self.model.local)
         asked_in = next((turn_id for turn_id, t in reversed(earlier.items()) if card.id in t.pending), None)
         if asked_in is None:
             yield ending
             return
         own = earlier.pop(asked_in)
         own.replaces, own.closing = asked_in, {}
-        turn.inherit(own)
+        turn.marks.update(own.marks)
         own.messages[own.pending.pop(card.id)]["content"] = self._observation(card.tool, outcome)
         if go_on and not own.pending:
             async for event in self._loop(turn, own, list(earlier.values()), []):
@@ -110,8 +110,7 @@ class Agent:
 
     def _context(self, turn: Turn, earlier: list[Transcript], passages: list[Hit]) -> list[Json]:
         # The marks pass on to this turn, since what the model now says may repeat what it read then.
-        for transcript in earlier:
-            turn.inherit(transcript)
+        turn.marks.update(*(transcript.marks for transcript in earlier))
         facts = {"now": f"{turn.now:%A %Y-%m-%d %H:%M %z}", "user": turn.user.facts, "passages": passages}
         messages: list[Json] = [{"role": "system", "content": templates.render(self._prompt, facts).strip()}]
         for transcript in earlier:
@@ -171,6 +170,10 @@ class Agent:
     def _observation(self, name: str, outcome: Outcome) -> str:
         tool = self._gate.registry.tools.get(name)
         return observation(outcome, tool.spec.keep if tool else None)
+
+
+def model_failed(answer: Answer) -> bool:
+    return answer.error is not None and answer.error.code == ModelError.code
 
 
 def _arguments(call: ToolCall, completion: Completion) -> Any:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, assert_never
 
 from tongshi.jsontext import Json, dumps
+from tongshi.marks import LOCAL_ONLY, open_to
+from tongshi.people import Asker
 from tongshi.store.cards import Card
 from tongshi.store.writes import WriteRecord
 from tongshi.tools.results import only
@@ -21,17 +23,18 @@ class Transcript:
     pending: dict[str, int] = field(default_factory=dict)  # card id: the place of its call's result
     replaces: str | None = None
     closing: Json = field(default_factory=dict)  # the reply, with the provider's fields
-    untrusted: bool = False
-    local_only: bool = False
+    marks: list[str] = field(default_factory=list)
 
 
-def recall(stored: list[tuple[str, Json]], model_is_local: bool) -> dict[str, Transcript]:
+def recall(stored: list[tuple[str, Json]], asker: Asker, model_is_local: bool) -> dict[str, Transcript]:
     """The turns that the model may see, by id, oldest first."""
     replaced = {transcript.get("replaces") for _, transcript in stored}
     return {
         turn_id: Transcript(**transcript)
         for turn_id, transcript in stored
-        if turn_id not in replaced and (model_is_local or not transcript.get("local_only"))
+        if turn_id not in replaced
+        and open_to(asker, transcript["marks"])
+        and (model_is_local or LOCAL_ONLY not in transcript["marks"])
     }
 
 

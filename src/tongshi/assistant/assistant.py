@@ -8,7 +8,9 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
+from tongshi import marks
 from tongshi.agent.loop import Agent
+from tongshi.assistant.decisions import Decisions
 from tongshi.assistant.desk import Desk
 from tongshi.assistant.inspection import checked_registry
 from tongshi.assistant.order import Order
@@ -61,8 +63,9 @@ class Assistant:
         flows = Flows(self.gate, outcomes, Names(workspace.directory.names))
         model = CompletionsModel(settings.model, outbound) if settings.model else None
         agent = Agent(workspace, model, self.gate, outcomes) if model else None
-        routes = Routes(database, self.gate, outcomes, self.router, flows, self.library, agent)
-        self._turns = Turns(workspace, database, routes)
+        self._decisions = Decisions(database, self.gate, outcomes, flows, agent)
+        routes = Routes(self._decisions, self.router, flows, self.library, agent)
+        self._turns = Turns(workspace, database, self.gate, outcomes, routes)
         self.order = Order(database, self.leases, self._turns)
         self._rates = RateLimiter()
 
@@ -112,7 +115,7 @@ class Assistant:
             raise BadInput("`approve` must be True or False.")
         decider = self._asker(user)
         card = await self.database.read(cards.get, id) if is_id(id) else None
-        if card is None or decider.user.id not in {card.user_id, card.waits_for}:
+        if card is None or not _may_see(decider, card):
             raise NotFound("There is no such confirmation for you. List yours with GET /v1/confirmations.")
         own = decider.user.id == card.user_id
         if card.is_open:
@@ -127,14 +130,14 @@ class Assistant:
 
     async def confirmations(self, user: Who = _LOCAL_OPERATOR) -> list[Confirmation]:
         """The cards that wait for this person, as asker or as approver."""
-        waiting = await self.database.read(cards.waiting_for, self._asker(user).user.id)
-        return [self._turns.confirmation(card) for card in waiting]
+        asker = self._asker(user)
+        waiting = await self.database.read(cards.waiting_for, asker.user.id)
+        return [self._turns.confirmation(card) for card in waiting if _may_see(asker, card)]
 
     async def history(self, conversation: str, *, user: Who = _LOCAL_OPERATOR, after: int = 0) -> list[Json]:
         """The messages of this person's conversation whose `seq` is above `after`, replies that came later included."""
         _require_name("conversation", conversation)
-        user_id = self._asker(user).user.id
-        return await self.database.read(turns.history, user_id, conversation, after, _HISTORY_PAGE)
+        return await self.database.read(turns.history, self._asker(user), conversation, after, _HISTORY_PAGE)
 
     def admit(self, text: str, user: Who, conversation: str | None, message_id: str | None) -> Message:
         """Checks a message against the limits, for `order` to store and run."""
@@ -179,7 +182,7 @@ class Assistant:
         )
         if not own and card.state == "void":
             card = replace(card, note="")
-        answer = await self._turns.routes.fate(turn, card)
+        answer = await self._decisions.fate(turn, card)
         if decided and card.state == "spent" and card.turn_id == decided.trace_id:
             answer.text = ""
         if decided and card.is_open and decided.error:  # it could not run just now, and can be approved again
@@ -188,6 +191,12 @@ class Assistant:
             answer.error = Error(code=answer.error.code, message="The asker has the details.")
         answer.text = answer.text.strip()
         return self._turns.reply(turn, answer, [card] if card.is_open else [])
+
+
+def _may_see(viewer: Asker, card: Card) -> bool:
+    if viewer.user.id == card.user_id:
+        return marks.open_to(viewer, card.marks)
+    return viewer.user.id == card.waits_for
 
 
 def _require_unicode(kind: str, text: str) -> None:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from tongshi import marks
 from tongshi.errors import Conflict, Forbidden, NotFound
 from tongshi.jsontext import Json
 from tongshi.language.phrases import phrase
 from tongshi.language.text import language_of
-from tongshi.people import OPERATOR, User
+from tongshi.people import OPERATOR, Asker, User
 from tongshi.reply import Reply, Write
 from tongshi.store import handoffs, turns, writes
 from tongshi.store.database import Database
@@ -28,13 +29,14 @@ class Desk:
     database: Database
     gate: Gate
 
-    async def trace(self, trace_id: str, viewer: User) -> Json:
+    async def trace(self, trace_id: str, asker: Asker) -> Json:
         """The asker sees their own turn. Another admin sees its steps, without content they may have no right to."""
+        viewer = asker.user
         found = await self.database.read(turns.traced, trace_id) if is_id(trace_id) else None
         if found is None or not (viewer.id == found["user_id"] or viewer.passes("admin")):
             raise NotFound("There is no such trace for you. Use the `trace_id` of one of your replies.")
         reply, steps = found["reply"] or {}, []
-        content = viewer.id in {found["user_id"], OPERATOR.id}
+        content = viewer == OPERATOR or (viewer.id == found["user_id"] and marks.open_to(asker, found["marks"] or []))
         for span in found["trace"] or []:
             detail, kept_back = span.pop("detail", {}), span.pop("operator_detail", {})
             steps.append(span | (detail if content else {}) | (kept_back if viewer == OPERATOR else {}))

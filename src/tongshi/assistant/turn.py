@@ -4,12 +4,15 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import Connection
 
-from tongshi.assistant.routes import Conversation, Routes
+from tongshi import marks
+from tongshi.assistant.conversation import Conversation
+from tongshi.assistant.routes import Routes
 from tongshi.errors import StoreError
+from tongshi.flows.runner import Run
 from tongshi.jsontext import Json
 from tongshi.language.text import language_of
 from tongshi.people import Asker
@@ -17,6 +20,7 @@ from tongshi.perceive import commands
 from tongshi.privacy import without_secrets
 from tongshi.reply import Confirmation, Error, Event, Reply, Text
 from tongshi.respond import Answer, RouteEvent
+from tongshi.respond.outcomes import Outcomes
 from tongshi.respond.wording import without_markers
 from tongshi.store import cards, handoffs, turns, writes
 from tongshi.store.cards import Card
@@ -24,6 +28,8 @@ from tongshi.store.database import Database
 from tongshi.store.handoffs import Handoff
 from tongshi.store.leases import LeaseLost
 from tongshi.store.turns import Message, Past
+from tongshi.store.writes import WriteRecord
+from tongshi.tools.gate import Gate
 from tongshi.tracing import Turn
 from tongshi.workspace.loader import Workspace
 
@@ -35,6 +41,8 @@ _MOST_ATTEMPTS = 3
 class Turns:
     workspace: Workspace
     database: Database
+    gate: Gate
+    outcomes: Outcomes
     routes: Routes
 
     async def run(self, message: Message, holder: str, past: Past) -> AsyncIterator[Event]:
@@ -69,10 +77,11 @@ class Turns:
         yield reply
 
     def confirmation(self, card: Card) -> Confirmation:
+        tool = self.gate.registry.tools.get(card.tool)
         return Confirmation(
             id=card.id,
             tool=card.tool,
-            arguments=without_secrets(card.arguments),
+            arguments=without_secrets(card.arguments, tool.spec.unmasked if tool else ()),
             summary=card.summary,
             approver=card.waits_for,
             expires_at=self.workspace.local_time(card.expires_at),
@@ -80,7 +89,7 @@ class Turns:
 
     def reply(self, turn: Turn, answer: Answer, open_cards: list[Card]) -> Reply:
         return Reply(
-            text=self.routes.outcomes.full_text(turn, answer, open_cards),
+            text=self.outcomes.full_text(turn, answer, open_cards),
             conversation=turn.conversation,
             trace_id=turn.id,
             status=answer.status,
@@ -101,57 +110,70 @@ class Turns:
         hint = None if state.language and commands.decision(text) else language_of(text)
         language = hint or state.language or self.workspace.settings.language
         asker, now = Asker(user, request["channel"], request["verified"]), self.workspace.local_time(message.created_at)
-        return Turn(message.id, asker, request["conversation"], language, now, holder, message.attempts > 1)
+        return Turn(message.id, asker, request["conversation"], language, now, holder)
 
     async def _route(self, turn: Turn, message: Message, state: Conversation, past: Past) -> AsyncIterator[RouteEvent]:
         request = message.request
-        if turn.recovered and not await self._may_run_again(turn, message):
-            answer = _failure(turn, "turn.interrupted", "interrupted", "Send the message again if it still applies.")
-            answer.handoff = "interrupted" if turn.writes else None
-            yield answer
+        # A turn that wrote before its process died never starts over: its reads would now see its own writes, and a
+        # model might ask for the same thing in other words. A flow goes on from its last write, and the rest stop.
+        made = await self._earlier_writes(turn) if message.attempts > 1 else []
+        run = Run.restore(made[-1].resume) if made and made[-1].resume else None
+        if message.attempts > 1 and not (
+            self._still_wanted(message) and (not made or (run and run.rights == turn.user.rights))
+        ):
+            yield _failure(turn, "turn.interrupted", "interrupted", "Send the message again if it still applies.")
             return
-        if "text" in request:
+        events: AsyncIterator[RouteEvent]
+        if run:
+            state.flow = state.flow if made[0].confirmers else None
+            events = self.routes.flows.advance(turn, run, made[-1])
+        elif "text" in request:
             events = self.routes.message(turn, message, state, past.transcripts)
         else:
             card = await self.database.read(cards.get, request["card"])
             assert card is not None  # cards are never deleted
-            events = self.routes.decision(turn, card, request["approve"], request["by"], state, past.transcripts)
+            events = self.routes.decisions.decide(
+                turn, card, request["approve"], request["by"], state, past.transcripts
+            )
         async for event in events:
             yield event
 
-    async def _may_run_again(self, turn: Turn, message: Message) -> bool:
-        """A flow or a card finds its own earlier writes. A model might propose the same thing in other words."""
+    async def _earlier_writes(self, turn: Turn) -> list[WriteRecord]:
         made = await self.database.read(writes.of_turn, turn.id)
-        for record in made:
-            await self.routes.gate.writes.follow_up(turn, record, wait=True)
+        return [await self.gate.writes.follow_up(turn, record, wait=True) for record in made]
+
+    def _still_wanted(self, message: Message) -> bool:
         recent = time.time() - message.created_at < self.workspace.settings.limits.confirmation_seconds
         employed = self.workspace.directory.get(message.user_id) is not None
-        repeatable = all(record.origin != record.id for record in made)
-        return recent and employed and repeatable and message.attempts <= _MOST_ATTEMPTS
+        return recent and employed and message.attempts <= _MOST_ATTEMPTS
 
     async def _finish(self, turn: Turn, message: Message, answer: Answer, state: Conversation, before: Json) -> Reply:
-        may_have_cards = state.open_cards or answer.cards or answer.error
+        may_have_cards = state.open_cards or answer.cards or answer.error or message.attempts > 1
         open_cards = await self.database.read(cards.open_in, turn.conversation_id) if may_have_cards else []
-        mine = [card for card in open_cards if card.waits_for == card.user_id]
+        visible = [card for card in open_cards if marks.open_to(turn.asker, card.marks)]
+        mine = [card for card in visible if card.waits_for == card.user_id]
         if state.last_card and mine and answer.status == "answered" and not answer.cards:
             answer.cards, answer.status = mine, "needs_confirmation"  # one is decided; on to the others
-        for card in answer.cards:
-            turn.inherit(card)
-        reply = self.reply(turn, answer, open_cards)
+        answer.cards += [
+            card for card in mine if card.turn_id == turn.id and card.id not in state.shown and card not in answer.cards
+        ]
+        reply = self.reply(turn, answer, visible)
+        turn.marks.update(mark for card in answer.cards for mark in card.marks)
 
-        state.language, state.flow = turn.language, answer.waiting_flow or state.flow
-        state.open_cards = [card.id for card in open_cards]
-        state.last_card = answer.cards[-1].id if answer.cards else state.last_card
-        state.asked = answer.status == "needs_input" or (not answer.cards and answer.text.endswith(("?", "？")))
+        state.language = turn.language
+        state.note(answer, open_cards, own_turn=message.request.get("by", turn.user.id) == turn.user.id)
         after = asdict(state)
-        outcome: Json = {"reply": reply.model_dump(mode="json"), "trace": turn.spans}
+        # A reply lists the conversation's open cards, so it is no more open than they are.
+        stored_marks = sorted(turn.marks.union(*(card.marks for card in visible)))
+        outcome: Json = {"reply": reply.model_dump(mode="json"), "trace": turn.spans, "marks": stored_marks}
         outcome["transcript"] = _transcript(turn, message, answer, reply) if self.routes.agent else None
         handoff = self._handoff(turn, message, answer) if answer.handoff else None
         try:
             await self.database.write(_store, message, turn, outcome, None if after == before else after, handoff)
         except StoreError as error:
             # What was read without an audit row is not shown. Closing the turn keeps it from running again later.
-            reply = self.reply(turn, _failure(turn, "turn.error", error.code, str(error)), [])
+            failed = replace(_failure(turn, "turn.error", error.code, str(error)), handoff=None)
+            reply = self.reply(turn, failed, [])
             outcome = {"reply": reply.model_dump(mode="json")}
             await self.database.write(turns.finish, message, turn.holder, outcome, None, [])
         return reply
@@ -168,15 +190,20 @@ class Turns:
 
 
 def _failure(turn: Turn, phrase: str, code: str, message: str) -> Answer:
-    return Answer(turn.say(phrase, trace=turn.id), "failed", error=Error(code=code, message=message))
+    """A turn that breaks off after a write may have left its work half done, so a person takes it up."""
+    handoff = code if turn.writes else None
+    return Answer(turn.say(phrase, trace=turn.id), "failed", error=Error(code=code, message=message), handoff=handoff)
 
 
 def _transcript(turn: Turn, message: Message, answer: Answer, reply: Reply) -> Json:
     request = message.request
     said = request.get("text") or ("yes" if request["approve"] else "no")
     transcript = answer.transcript or {"messages": [{"role": "user", "content": said}]}
-    closing = transcript.get("closing", {}) | {"role": "assistant", "content": without_markers(reply.text)}
-    return transcript | {"closing": closing, "untrusted": turn.untrusted, "local_only": turn.local_only}
+    text = without_markers(reply.text) if reply.citations and answer.transcript else reply.text
+    for card in answer.cards:  # a card shows bound and unmasked values, which are not for a model
+        text = text.replace(card.summary, f"({card.tool} awaits confirmation)")
+    closing = transcript.get("closing", {}) | {"role": "assistant", "content": text}
+    return transcript | {"closing": closing, "marks": sorted(turn.marks)}
 
 
 def _store(

@@ -50,7 +50,7 @@ def trace(
     """Show a turn, step by step."""
 
     async def work(assistant: "Assistant", asker: "Asker") -> None:
-        found = await assistant.desk.trace(trace_id, asker.user)
+        found = await assistant.desk.trace(trace_id, asker)
         lines = [f"{found['time']}  {found['user']}  {found['route'] or '-'}  {found['status']}", found.get("text", "")]
         for step in found["steps"]:
             start, took, kind, name, outcome = (step[key] for key in _COLUMNS)

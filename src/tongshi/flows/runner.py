@@ -10,6 +10,7 @@ from tongshi.flows.slots import extract
 from tongshi.jsontext import Json
 from tongshi.language.phrases import Localised, localised
 from tongshi.language.text import Language, normalise
+from tongshi.marks import open_to
 from tongshi.perceive import commands
 from tongshi.perceive.names import Names
 from tongshi.reply import Error, Step
@@ -23,6 +24,7 @@ from tongshi.workspace.flows import Choose, FlowSpec, FlowStep
 
 # After this, a message is taken as a new request and not as the answer to an old question.
 WAIT_SECONDS = 3600
+HALF_WAY = "flow_stopped_half_way"
 MAX_ITEMS = 100
 _MOST_OPTIONS = 10
 
@@ -38,13 +40,12 @@ class Run:
     asking: str | None = None  # a slot
     options: list[tuple[str, Any]] = field(default_factory=list)
     wrote: bool = False
-    untrusted: bool = False
-    local_only: bool = False
+    marks: list[str] = field(default_factory=list)
     since: float = 0
 
     def stored(self, turn: Turn) -> Json:
-        marks = {"untrusted": turn.untrusted, "local_only": turn.local_only, "since": time.time()}
-        return vars(self) | marks | {"flow": self.flow.model_dump(exclude_defaults=True)}
+        flow = self.flow.model_dump(exclude_defaults=True)
+        return vars(self) | {"flow": flow, "marks": sorted(turn.marks), "since": time.time()}
 
     @classmethod
     def restore(cls, stored: Json) -> "Run":
@@ -63,7 +64,7 @@ class Flows:
     def waiting(self, turn: Turn, stored: Json | None) -> Run | None:
         """What a flow read under other rights is not carried on."""
         fresh = stored and stored["rights"] == turn.user.rights and time.time() - stored["since"] < WAIT_SECONDS
-        return Run.restore(stored) if stored and fresh else None
+        return Run.restore(stored) if stored and fresh and open_to(turn.asker, stored["marks"]) else None
 
     def take_answer(self, turn: Turn, run: Run, message: str) -> bool:
         """Whether the message answers what the flow asked. If so, the run now holds that answer."""
@@ -79,20 +80,23 @@ class Flows:
         return picked is not None
 
     async def advance(self, turn: Turn, run: Run, decided: Outcome | None = None) -> AsyncIterator[Step | Answer]:
-        """`decided` is the outcome of the call that the flow had stopped at for confirmation."""
+        """`decided` is the outcome of the write at which the flow had stopped, for a card or a crash."""
         turn.language = run.language
-        turn.inherit(run)
+        turn.marks.update(run.marks)
         yield Step(kind="flow", name=run.flow.name)
         try:
             async for event in self._steps(turn, run, decided):
-                if isinstance(event, Answer) and run.wrote and event.error and event.status != "handed_off":
-                    event.status, event.handoff = "handed_off", "flow_stopped_half_way"
+                if isinstance(event, Answer) and _is_half_done(run, event):
+                    event.status, event.handoff = "handed_off", HALF_WAY
                 yield event
         except templates.TemplateError as error:
-            failed = Error(code=error.code, message=f"Flow {run.flow.name}, step {run.step + 1}: {error}")
-            yield Answer(
-                turn.say("flow.broken"), "failed", "flow", error=failed, handoff=error.code if run.wrote else None
-            )
+            fault = Error(code=error.code, message=f"Flow {run.flow.name}, step {run.step + 1}: {error}")
+            if run.wrote and run.step == len(run.flow.steps):
+                yield Answer("", "answered", "flow", error=fault)  # all was done, and code says so in its own words
+            else:
+                yield Answer(
+                    turn.say("flow.broken"), "failed", "flow", error=fault, handoff=HALF_WAY if run.wrote else None
+                )
 
     async def _steps(self, turn: Turn, run: Run, decided: Outcome | None) -> AsyncIterator[Step | Answer]:
         flow = run.flow
@@ -133,8 +137,7 @@ class Flows:
     async def _call(self, turn: Turn, run: Run, name: str, arguments: Json) -> Outcome:
         tool = self._gate.registry.tools.get(name)
         resume = run.stored(turn) if tool and tool.spec.writes else None
-        origin = f"{turn.id}:{run.step}:{len(run.results)}"
-        return await self._gate.call(turn, Call(name, arguments, f"flow {run.flow.name}", "flow", origin, resume))
+        return await self._gate.call(turn, Call(name, arguments, f"flow {run.flow.name}", "flow", resume))
 
     def _fill(self, turn: Turn, run: Run, message: str) -> None:
         for name, slot in run.flow.slots.items():
@@ -153,6 +156,14 @@ class Flows:
             return None
         error = Error(code="forbidden", message=f"{turn.user.id} lacks the role or group for this flow. Ask an admin.")
         return Answer(turn.say("flow.forbidden"), "refused", "flow", error=error)
+
+
+def _is_half_done(run: Run, answer: Answer) -> bool:
+    if answer.error and answer.error.code == "outcome_unknown":
+        # That write has a hand-off of its own, but settling it does not run the calls after it.
+        step, *later = run.flow.steps[run.step :]
+        return not answer.repeated and bool(step.for_each or any(other.tool for other in later))
+    return run.wrote and answer.error is not None
 
 
 def _scope(turn: Turn, run: Run) -> Json:

@@ -11,10 +11,12 @@ from watchfiles import awatch
 
 from tongshi.assistant import Assistant
 from tongshi.errors import StoreError
+from tongshi.flows.runner import HALF_WAY
 from tongshi.language.phrases import phrase
 from tongshi.reply import Reply
-from tongshi.store import cards, leases, schema, turns, writes
+from tongshi.store import cards, handoffs, leases, schema, turns, writes
 from tongshi.store.cards import Card
+from tongshi.store.handoffs import Handoff
 
 logger = logging.getLogger("tongshi")
 _SWEEP_SECONDS = 1.0
@@ -53,12 +55,18 @@ class Sweep:
                 await self.once()
             except StoreError as error:
                 logger.warning("The sweep will be tried again. %s", error)
+            except Exception:  # a fault of ours in one round must not end recovery for good
+                logger.exception("The sweep failed, and will be tried again.")
             await asyncio.sleep(_SWEEP_SECONDS)
 
 
 def _expire(connection: Connection, card: Card, title: str) -> None:
     expired = cards.record(connection, card, "expired", None, state="expired")
-    if expired and card.waits_for != card.user_id:  # the asker was told to wait, so they are told that it is over
+    half_done = bool(card.resume and card.resume["wrote"])
+    if expired and half_done:
+        brief = {"cause": HALF_WAY, "tool": card.tool, "reason": card.reason, "error": "its confirmation expired"}
+        handoffs.add(connection, Handoff(card.turn_id, card.conversation, card.user_id, brief))
+    if expired and (half_done or card.waits_for != card.user_id):  # otherwise the asker just let it lapse
         text = phrase("card.expired", card.language, action=title)
         news = Reply(text=text, conversation=card.conversation, trace_id=card.turn_id, status="refused")
         turns.notify(connection, card.user_id, news)

@@ -8,6 +8,7 @@ from tongshi.knowledge.index import KeywordIndex, searchable
 from tongshi.knowledge.relevance import Question
 from tongshi.knowledge.sync import SyncReport, sync
 from tongshi.language.terms import fold
+from tongshi.marks import LOCAL_ONLY
 from tongshi.people import User
 from tongshi.reply import Citation
 from tongshi.store import documents
@@ -24,7 +25,7 @@ class Hit:
     passage: Passage
     score: float
     coverage: float
-    local_only: bool
+    marks: list[str]
 
     @property
     def citation(self) -> Citation:
@@ -74,8 +75,8 @@ class Library:
             if (passage := existing.get(passage_id)) and clearance.opens(passage.document):
                 content = searchable(passage)
                 score = keyword_score / best + 0.5 * question.directness(content)
-                hits.append(Hit(passage, score, question.coverage(content), self._is_local_only(passage.document)))
+                hits.append(Hit(passage, score, question.coverage(content), self._marks(passage.document)))
         return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
-    def _is_local_only(self, path: str) -> bool:
-        return any(rule.local_only and covers(rule, path) for rule in self._rules)
+    def _marks(self, path: str) -> list[str]:
+        return [LOCAL_ONLY] if any(rule.local_only and covers(rule, path) for rule in self._rules) else []

@@ -11,6 +11,7 @@ _DECISION = re.compile(
     rf"|好的?|可以|行|嗯+|ok|okay|sure)(?: ?#?(?P<number>\d{{1,6}}))?{_END}",
     re.IGNORECASE,
 )
+_EXPLICIT = re.compile("确认|確認|取消|confirm|cancel|approve|decline", re.IGNORECASE)
 _GIVE_UP = re.compile(
     rf"(?:取消|算了|不用了|不要了|不[查办退]了|退出|cancel|stop|never ?mind|forget it)吧?{_END}", re.IGNORECASE
 )
@@ -31,13 +32,14 @@ _CHOICE = re.compile(
 class Decision:
     approve: bool | None  # None for a word such as 好的, which may only mean "I see"
     number: int | None
+    explicit: bool  # 确认 speaks of a card, where "yes" could answer anything
 
 
 def decision(text: str) -> Decision | None:
     if not (found := _DECISION.fullmatch(text)):
         return None
     approve = True if found["yes"] else False if found["no"] else None
-    return Decision(approve, int(found["number"]) if found["number"] else None)
+    return Decision(approve, int(found["number"]) if found["number"] else None, bool(_EXPLICIT.match(text)))
 
 
 def gives_up(text: str) -> bool:

@@ -19,6 +19,7 @@ class Answer:
     cards: list[Card] = field(default_factory=list)  # to show now
     waiting_flow: Json | None = None
     transcript: Json | None = None  # the model's messages, where the agent ran
+    repeated: bool = False  # it only reports the write of an earlier request
     handoff: str | None = None  # the cause, where a person should take over
 
 

@@ -26,9 +26,10 @@ class Outcomes:
             facts = outcome.error or {}
             code = "outcome_unknown" if outcome.state == "unknown" else facts.get("code")
             error = Error(code=code, message=facts.get("message", "")) if code else None
-            lines = [] if outcome.turn_id == turn.id else [turn.say("write.earlier")]
+            repeated = outcome.turn_id != turn.id
+            lines = [turn.say("write.earlier")] if repeated else []
             lines += [turn.say("system_said", said=facts["said"])] if facts.get("said") else []
-            return Answer("\n".join(lines), STATUS_OF[outcome.state], route, error=error)
+            return Answer("\n".join(lines), STATUS_OF[outcome.state], route, error=error, repeated=repeated)
         key = "outage" if outcome.outage or outcome.code in {"breaker_open", "busy"} else outcome.code
         text = turn.say(f"failure.{key}", action=action, seconds=math.ceil(outcome.retry_after))
         if outcome.said or outcome.code in {"invalid_arguments", "consent_required"}:

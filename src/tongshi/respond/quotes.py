@@ -21,7 +21,7 @@ def quote(turn: Turn, hits: list[Hit]) -> Answer:
         hit for hit in hits if hit is not best and hit.score >= _CLOSE * best.score and hit.coverage >= ENOUGH / 2
     ]
     cited = [best, *others][:3]
-    turn.local_only |= any(hit.local_only for hit in cited)
+    turn.marks.update(*(hit.marks for hit in cited))
     text = turn.say("quote", source=_source(turn, best), text=best.passage.text)
     if see_also := list(dict.fromkeys(_source(turn, hit) for hit in cited))[1:]:
         text += "\n\n" + turn.say("quote.see_also", sources=turn.say("separator").join(see_also))

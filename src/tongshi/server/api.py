@@ -86,7 +86,7 @@ def routes(assistant: Assistant) -> APIRouter:
 
     @router.get("/traces/{trace_id}")
     async def trace(request: Request, trace_id: str) -> Response:
-        return _json(await assistant.desk.trace(trace_id, signed_in(request).user))
+        return _json(await assistant.desk.trace(trace_id, signed_in(request)))
 
     @router.get("/me")
     async def me(request: Request) -> Response:

@@ -31,8 +31,7 @@ class Card:
     reason: str
     summary: str
     binding: Json  # what must still hold when the card is approved
-    untrusted: bool  # the marks of the turn that asked, which pass to any turn that shows or decides it
-    local_only: bool
+    marks: list[str]  # of the turn that asked
     resume: Json | None  # the flow that goes on afterwards
     approver: str | None
     waits_for: str
@@ -40,7 +39,7 @@ class Card:
     note: str  # why it is void, or who declined
     turn_id: str  # the latest turn that showed or decided it
     write_id: str | None
-    shown_at: float
+    created_at: float
     expires_at: float
 
     @property
@@ -57,7 +56,7 @@ _OPEN_IN_CONVERSATION = (
 
 
 def _where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Card]:
-    rows = connection.execute(select(confirmations).where(*conditions).order_by(confirmations.c.shown_at))
+    rows = connection.execute(select(confirmations).where(*conditions).order_by(confirmations.c.created_at))
     return [Card(*row) for row in rows]
 
 

@@ -7,6 +7,8 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from tongshi.jsontext import Json, digest
+from tongshi.marks import open_to
+from tongshi.people import Asker
 from tongshi.reply import Reply
 from tongshi.store import audit
 from tongshi.store.leases import LeaseLost, new_id, take_over
@@ -145,7 +147,7 @@ def require_lease(connection: Connection, turn_id: str, holder: str) -> None:
 def finish(
     connection: Connection, message: Message, holder: str, outcome: Json, state: Json | None, entries: list[Json]
 ) -> None:
-    """Stores a turn's `reply`, `transcript` and `trace`, the conversation's new state, and the turn's audit rows."""
+    """Stores a turn's `reply`, `transcript`, `trace` and `marks`, the conversation's new state, and the audit rows."""
     conversation = {"conversation": message.conversation_id}
     connection.execute(_ADVANCE, conversation if state is None else conversation | {"state": state})
     if connection.execute(_FINISH, conversation | outcome | {"turn": message.id, "held_by": holder}).rowcount != 1:
@@ -156,20 +158,26 @@ def finish(
 def notify(connection: Connection, user_id: str, reply: Reply) -> None:
     """Adds a reply that nobody is waiting for to its conversation."""
     message = Message(new_id(), user_id, {"conversation": reply.conversation}, time.time())
+    closing = {"role": "assistant", "content": reply.text}
+    transcript = {"messages": [{"role": "user", "content": "(Any news?)"}], "closing": closing, "marks": []}
     accept(connection, message, message.id, 0, history=False)
-    finish(connection, message, message.id, {"reply": reply.model_dump(mode="json")}, None, [])
+    finish(
+        connection, message, message.id, {"reply": reply.model_dump(mode="json"), "transcript": transcript}, None, []
+    )
 
 
-def history(connection: Connection, user_id: str, name: str, after: int, limit: int) -> list[Json]:
+def history(connection: Connection, asker: Asker, name: str, after: int, limit: int) -> list[Json]:
     """Finished turns as messages. `seq` only grows, so a client can ask for what came after the last one it saw."""
     rows = connection.execute(
-        select(turns.c.position, turns.c.request, turns.c.reply)
-        .where(turns.c.conversation_id == conversation_id(user_id, name), turns.c.position > after // 2)
+        select(turns.c.position, turns.c.request, turns.c.reply, turns.c.marks)
+        .where(turns.c.conversation_id == conversation_id(asker.user.id, name), turns.c.position > after // 2)
         .order_by(turns.c.position)
         .limit(limit)
     )
     messages: list[Json] = []
-    for position, request, reply in rows:
+    for position, request, reply, marks in rows:
+        if not open_to(asker, marks or []):
+            continue
         if "text" in request and 2 * position - 1 > after:
             messages.append({"seq": 2 * position - 1, "role": "user", "text": request["text"]})
         messages.append({"seq": 2 * position, "role": "assistant", "text": reply["text"], "reply": reply})
@@ -177,6 +185,6 @@ def history(connection: Connection, user_id: str, name: str, after: int, limit: 
 
 
 def traced(connection: Connection, turn_id: str) -> dict[str, Any] | None:
-    columns = turns.c.user_id, turns.c.request, turns.c.created_at, turns.c.reply, turns.c.trace
+    columns = turns.c.user_id, turns.c.request, turns.c.created_at, turns.c.reply, turns.c.trace, turns.c.marks
     row = connection.execute(select(*columns).where(turns.c.id == turn_id)).first()
     return row._asdict() if row else None

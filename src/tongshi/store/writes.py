@@ -24,7 +24,7 @@ class WriteRecord:
     tool: str
     arguments: Json
     fingerprint: str  # of person, tool and arguments
-    origin: str  # the step that asked for it, by which a turn that runs again finds it
+    resume: Json | None  # the flow as it stood at this write, to go on from after a crash
     reason: str
     confirmers: list[str]
     binding: str  # of the tool's definition and the person's rights
@@ -55,12 +55,9 @@ def latest(connection: Connection, record: WriteRecord) -> WriteRecord:
     return _where(connection, writes.c.id == record.id)[0]
 
 
-def earlier(connection: Connection, origin: str, fingerprint: str) -> WriteRecord | None:
-    """The write that this very step made, or else the latest like it that may have had an effect."""
-    found = _where(connection, writes.c.origin == origin) or _where(
-        connection, (writes.c.fingerprint == fingerprint) & (writes.c.state != "failed"), 1
-    )
-    return next(iter(found), None)
+def earlier(connection: Connection, fingerprint: str) -> WriteRecord | None:
+    """The latest write by the same person, tool and arguments that may have had an effect."""
+    return next(iter(_where(connection, (writes.c.fingerprint == fingerprint) & (writes.c.state != "failed"), 1)), None)
 
 
 def of_turn(connection: Connection, turn_id: str) -> list[WriteRecord]:

@@ -20,9 +20,12 @@ _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,29})(?:\.[0-9]{1,15})?")
 
 
 def compile_schema(spec: ToolSpec) -> Any:
-    """Raises ValueError. Undeclared arguments are refused: dropping a misspelt `amount` would change the call."""
+    """Raises ValueError. Undeclared arguments are refused: dropping a misspelt `amount` would change the call.
+
+    Its messages leave the value out, since they go to the audit.
+    """
     closed = {"additionalProperties": False} if "properties" in spec.parameters else {}
-    return jsonschema_rs.validator_for(closed | spec.parameters, validate_formats=True, offline=True)
+    return jsonschema_rs.validator_for(closed | spec.parameters, validate_formats=True, offline=True, mask="the value")
 
 
 def offered_schema(spec: ToolSpec) -> Json:

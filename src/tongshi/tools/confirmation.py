@@ -14,7 +14,7 @@ from tongshi.people import User
 from tongshi.privacy import without_secrets
 from tongshi.store import audit, cards, turns
 from tongshi.store.cards import Card
-from tongshi.tools.results import differences, only
+from tongshi.tools.results import differences, has, only
 from tongshi.tools.tool import Result, Tool, scope_of
 from tongshi.tracing import Turn
 
@@ -32,7 +32,7 @@ def _line(value: Any) -> str:
 def summarise(
     turn: Turn, tool: Tool, arguments: Json, record: Result | None, approver: User | None, notes: list[str]
 ) -> str:
-    spec, shown = tool.spec, without_secrets(arguments)
+    spec, shown = tool.spec, without_secrets(arguments, tool.spec.unmasked)
     effect = turn.say(f"effect.{spec.risk or 'write'}")
     if spec.summary:
         scope = scope_of(turn.user, shown, result=record and record.value)
@@ -46,12 +46,18 @@ def summarise(
     return "\n".join([*notes, *(turn.say("card.line", label=label, value=value) for label, value in lines)])
 
 
-def state_of(tool: Tool, record: Result | None) -> Json:
-    """The record as a card binds it. The digest is of the unmasked fields, so a change behind a mask counts."""
+def state_of(tool: Tool, record: Result | None, flow_only: bool) -> Json:
+    """The record as a card binds it. The digest is of the unmasked fields, so a change behind a mask counts.
+
+    Of a flow-only tool's record, the asker is shown only the fields that the snapshot names.
+    """
     if record is None or tool.spec.snapshot is None:
         return {"record": None, "record_digest": None}
     fields = tool.spec.snapshot.fields
-    return {"record": only(record.value, fields), "record_digest": digest(only(record.raw, fields))}
+    # A misspelt or renamed field would compare equal for ever, so then the whole record is bound.
+    bound = fields if fields and all(has(record.raw, field) for field in fields) else None
+    shown = only(record.value, fields if flow_only else bound) if fields or not flow_only else None
+    return {"record": shown, "record_digest": digest(only(record.raw, bound))}
 
 
 def what_changed(card: Card, now: Json, language: Language) -> str:
@@ -73,8 +79,8 @@ def put_up(connection: Connection, card: Card, turn_holder: str, shown: Json) ->
     elif twin:
         moved: Json = {name: getattr(card, name) for name in _MOVES_WITH_THE_ASKER}
         if twin.conversation_id != card.conversation_id:
-            moved |= {"number": cards.next_number(connection, card.conversation_id), "shown_at": card.shown_at}
-        moved |= {"untrusted": card.untrusted or twin.untrusted, "local_only": card.local_only or twin.local_only}
+            moved["number"] = cards.next_number(connection, card.conversation_id)
+        moved["marks"] = sorted({*card.marks, *twin.marks})
         return cards.change(connection, twin, resume=card.resume or twin.resume, **moved) or twin
     numbered = replace(card, number=cards.next_number(connection, card.conversation_id))
     cards.add(connection, numbered)

@@ -8,7 +8,7 @@ from collections.abc import Awaitable
 from dataclasses import replace
 from typing import Any
 
-from tongshi import templates
+from tongshi import marks, templates
 from tongshi.errors import did_you_mean
 from tongshi.jsontext import Json, digest
 from tongshi.language.phrases import phrase
@@ -38,7 +38,7 @@ class Gate:
         self._limits, self._directory, self._masker = workspace.settings.limits, workspace.directory, workspace.masker
         attempts = Attempts(self._limits.tool_seconds, self._masker)
         self._reads = Reads(workspace, attempts)
-        self.writes = Writes(workspace, database, leases, registry, attempts, self.call)
+        self.writes = Writes(workspace, database, leases, registry, attempts, self._reads, self.call)
 
     async def call(self, turn: Turn, call: Call) -> Outcome:
         """Never raises for what a tool or its caller did wrong: that is a `Failure`, returned."""
@@ -50,7 +50,7 @@ class Gate:
         """Carries out a decision on an open card, in a turn of its asker. `by` must be entitled to make it."""
         if not approve:
             return await self._close(turn, card, "declined", by, state="declined", note=by)
-        call = Call(card.tool, card.arguments, card.reason, "flow", origin=f"card:{card.id}")
+        call = Call(card.tool, card.arguments, card.reason, "flow", card.resume)
         facts: Json = {"execution_id": new_id(), "arguments": card.arguments, "confirmation": card.id}
         outcome = await self._recorded(turn, call, facts, self._approve(turn, card, call, facts["execution_id"]))
         assert not isinstance(outcome, Result)
@@ -60,6 +60,7 @@ class Gate:
         tool = self._visible_tool(turn.user, call)
         arguments = facts["arguments"] = settle_arguments(tool, call.arguments, turn.user)
         self._authorise(turn, tool, arguments)
+        turn.marks.update(rights.marks_of(tool.spec, turn.asker))
         context = ToolContext(turn.user, turn.id, facts["execution_id"])
         if tool.spec.writes:
             return await self._propose(turn, tool, call, arguments, context)
@@ -81,33 +82,39 @@ class Gate:
             rights.require_allowed(tool.spec, turn.user, arguments)
 
     async def _read(self, turn: Turn, tool: Tool, call: Call, arguments: Json, context: ToolContext) -> Outcome:
-        if call.by == "gate":
+        if call.by in {"gate", "fallback"}:
             return await self._reads.live(turn, tool, arguments, context)
         try:
             return self._reads.cached(turn, tool, arguments) or await self._reads.live(turn, tool, arguments, context)
         except Failure as failure:
             if not failure.transient:
                 raise
-            if tool.spec.fallback and call.by != "fallback":
-                other = await self.call(turn, replace(call, tool=tool.spec.fallback, by="fallback"))
-                if isinstance(other, Result):
-                    turn.caveats.append(turn.say("read.fallback", tool=tool.title(turn.language)))
-                    return other
+            if tool.spec.fallback and (other := await self._stand_in(turn, tool, call, arguments)):
+                turn.caveats.append(turn.say("read.fallback", tool=tool.title(turn.language)))
+                return other
             if stale := self._reads.stale(turn, tool, arguments):
                 return stale
             raise
 
+    async def _stand_in(self, turn: Turn, tool: Tool, call: Call, arguments: Json) -> Result | None:
+        """The fallback's result, which must pass the rules of both tools."""
+        other = await self.call(turn, Call(str(tool.spec.fallback), arguments, call.reason, "fallback"))
+        if not isinstance(other, Result):
+            return None
+        allowed = rights.allowed_part(tool.spec, turn.user, arguments, other.raw)
+        return Result(self._masker.value(allowed, tool.spec.unmasked), allowed)
+
     async def _propose(self, turn: Turn, tool: Tool, call: Call, arguments: Json, context: ToolContext) -> Outcome:
         tool.runner.prepare(arguments, context)  # nobody is asked to confirm a request that cannot be built
         intent = _intent(turn, tool, call, arguments, context.execution_id, [])
-        earlier = await self._database.read(writes.earlier, intent.origin, intent.fingerprint)
-        if earlier and (earlier.origin == intent.origin or earlier.state != "done"):
-            return await self.writes.follow_up(turn, earlier, wait=earlier.origin == intent.origin)
+        earlier = await self._database.read(writes.earlier, intent.fingerprint)
+        if earlier and earlier.state != "done":
+            return await self.writes.follow_up(turn, earlier)
 
         notes = []
         if earlier and time.time() - (earlier.finished_at or 0) < self._limits.repeat_seconds:
             notes.append(turn.say("card.repeat", time=f"{self._workspace.local_time(earlier.created_at):%H:%M}"))
-        if call.by == "model" and turn.untrusted:
+        if call.by == "model" and marks.UNTRUSTED in turn.marks:
             notes.append(turn.say("card.untrusted"))
         record, approver = await self._inspect(turn, tool, arguments)
         seen = earlier.id if earlier else None
@@ -121,16 +128,14 @@ class Gate:
             conversation_id=turn.conversation_id,
             number=0,
             summary=confirmation.summarise(turn, tool, arguments, record, approver, notes),
-            binding=bound | confirmation.state_of(tool, record) | {"after": seen},
-            untrusted=turn.untrusted,
-            local_only=turn.local_only or tool.spec.local_only,
-            resume=call.resume,
+            binding=bound | self._state_of(tool, record) | {"after": seen},
+            marks=sorted(turn.marks),
             approver=approver.id if approver else None,
             waits_for=turn.user.id,
             state="open",
             note="",
             write_id=None,
-            shown_at=time.time(),
+            created_at=time.time(),
             expires_at=time.time() + self._limits.confirmation_seconds,
         )
         return await self._database.write(confirmation.put_up, card, turn.holder, self._masker.value(arguments))
@@ -150,6 +155,10 @@ class Gate:
             rights.require_allowed(spec, turn.user, arguments, result=found.raw)
         return record, rights.approver_for(spec, turn.user, scope, self._directory)
 
+    def _state_of(self, tool: Tool, record: Result | None) -> Json:
+        snapshot = tool.spec.snapshot
+        return confirmation.state_of(tool, record, bool(snapshot and self.registry.tools[snapshot.tool].spec.flow_only))
+
     async def _approve(self, turn: Turn, card: Card, call: Call, execution_id: str) -> Outcome:
         async def void(why: str) -> Card:
             return await self._close(turn, card, "void", None, state="void", note=why)
@@ -166,7 +175,7 @@ class Gate:
             if not failure.refusal and failure.code != "not_found":
                 raise  # nothing is known to have changed, so the card stays open for another try
             return await void(phrase("void.approver" if failure.code == "no_approver" else "void.gone", card.language))
-        state = confirmation.state_of(tool, record)
+        state = self._state_of(tool, record)
         if state["record_digest"] != card.binding["record_digest"]:
             return await void(confirmation.what_changed(card, state, card.language))
         if (approver and approver.rights) != card.binding["approver"]:
@@ -181,7 +190,6 @@ class Gate:
 
     async def _send(self, turn: Turn, tool: Tool, intent: WriteRecord, seen: str | None, card: Card | None) -> Outcome:
         sent = await self.writes.send(turn, tool, intent, seen, card)
-        self._reads.written_to(tool)
         if sent:
             return sent
         assert card is not None  # only a card that was decided meanwhile stops a write
@@ -206,7 +214,9 @@ class Gate:
         return outcome
 
     def _record(self, turn: Turn, call: Call, facts: Json, began: float, outcome: Outcome) -> None:
-        facts = facts | {"arguments": self._masker.value(facts["arguments"]), "reason": call.reason, "by": call.by}
+        # Text that is not an object has no field names, by which a password in it could be found.
+        arguments = self._masker.value(facts["arguments"]) if isinstance(facts["arguments"], dict) else None
+        facts = facts | {"arguments": arguments, "reason": call.reason, "by": call.by}
         result = None
         match outcome:
             case Result():
@@ -220,8 +230,6 @@ class Gate:
                 if not any(known["execution_id"] == facts["execution_id"] for known in turn.failures):
                     turn.failures.append({"tool": call.tool, "execution_id": facts["execution_id"]} | outcome.facts())
         tool = self.registry.tools.get(call.tool)
-        if tool and ended != "unknown_tool":
-            turn.inherit(tool.spec)
         # What a flow-only tool gave a flow is the flow's to pass on or not, so the asker's trace leaves it out.
         shown = tool is None or not tool.spec.flow_only or ended == "unknown_tool"
         name = call.tool[:100]
@@ -233,7 +241,7 @@ class Gate:
 
 _SHARED_WITH_CARD = (
     *("turn_id", "conversation", "user_id", "channel", "verified", "language"),
-    *("tool", "arguments", "fingerprint", "reason"),
+    *("tool", "arguments", "fingerprint", "reason", "resume"),
 )
 
 
@@ -249,7 +257,7 @@ def _intent(turn: Turn, tool: Tool, call: Call, arguments: Json, write_id: str, 
         tool=tool.name,
         arguments=arguments,
         fingerprint=digest([turn.user.id, tool.name, arguments]),
-        origin=call.origin or write_id,
+        resume=call.resume,
         reason=call.reason,
         confirmers=confirmers,
         binding=binding(tool, turn.user),

@@ -59,7 +59,7 @@ def begin(
 ) -> WriteRecord | None:
     """Spends the card and stores the intent, or gives a like write newer than `seen`. None if the card is gone."""
     turns.require_lease(connection, record.turn_id, turn_holder)
-    newer = writes.earlier(connection, record.origin, record.fingerprint)
+    newer = writes.earlier(connection, record.fingerprint)
     if newer and newer.id == seen:
         newer = None
     spent = {"state": "spent", "write_id": (newer or record).id, "turn_id": record.turn_id}
@@ -98,8 +98,12 @@ def end(
     return stored
 
 
-def late_answer(connection: Connection, answer: Json) -> None:
+def late_answer(connection: Connection, record: WriteRecord, answer: Json) -> None:
     """An answer that came after the write was given up as unknown, kept for the person who settles it."""
     audit.append(connection, [answer | {"event": "write_late_answer"}])
-    for handoff in handoffs.about_write(connection, answer["execution_id"]):
-        handoffs.amend(connection, handoff, {"late_answer": {key: answer.get(key) for key in ("outcome", "result")}})
+    evidence = {"late_answer": {key: answer.get(key) for key in ("outcome", "result")}}
+    for handoff in handoffs.about_write(connection, record.id):
+        handoffs.amend(connection, handoff, evidence)
+    if answer["outcome"] == "done" and writes.latest(connection, record).state == "failed":
+        brief = {"cause": "settled_as_failed_but_done", "tool": record.tool, "arguments": answer["arguments"]}
+        handoffs.add(connection, Handoff(record.turn_id, record.conversation, record.user_id, brief | evidence))

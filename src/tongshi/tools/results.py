@@ -30,6 +30,13 @@ def only(value: Any, paths: list[str] | None) -> Any:
     }
 
 
+def has(value: Any, path: str) -> bool:
+    if isinstance(value, list):
+        return all(has(item, path) for item in value)
+    key, _, rest = path.partition(".")
+    return isinstance(value, dict) and key in value and (not rest or has(value[key], rest))
+
+
 def differences(before: Any, after: Any, path: str = "") -> list[tuple[str, Any, Any]]:
     if isinstance(before, dict) and isinstance(after, dict):
         return [

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tongshi import templates
+from tongshi import marks, templates
 from tongshi.jsontext import Json
 from tongshi.people import Asker, User
 from tongshi.tools.tool import Failure, scope_of
@@ -51,6 +51,17 @@ def require_consent(spec: ToolSpec, asker: Asker, arguments: Json, directory: Di
         raise Failure("consent_required", message, f"Ask through: {', '.join(consent.channels)}.")
     if consent.verified and not asker.verified:
         raise Failure("consent_required", f"{spec.name} needs a verified device or channel.", "Ask again from one.")
+
+
+def marks_of(spec: ToolSpec, asker: Asker) -> list[str]:
+    """What a turn takes on by using this tool."""
+    earned = {
+        marks.UNTRUSTED: spec.untrusted,
+        marks.LOCAL_ONLY: spec.local_only,
+        marks.VERIFIED: spec.consent and spec.consent.verified,
+        marks.channel(asker.channel): spec.consent and spec.consent.channels,
+    }
+    return [mark for mark, applies in earned.items() if applies]
 
 
 def approver_for(spec: ToolSpec, user: User, scope: Json, directory: Directory) -> User | None:

@@ -117,8 +117,7 @@ class Call:
     reason: str
     # "gate" is a snapshot or a check, which must see the system as it is now; "fallback" stands in for another call.
     by: Literal["model", "flow", "fallback", "gate"]
-    origin: str = ""  # names the step, where running a turn again would repeat it
-    resume: Json | None = None
+    resume: Json | None = None  # the flow, as it goes on after this write
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from tongshi.store.leases import Leases
 from tongshi.store.writes import WriteRecord
 from tongshi.tools import ledger
 from tongshi.tools.attempts import Attempts
+from tongshi.tools.reads import Reads
 from tongshi.tools.registry import Registry
 from tongshi.tools.results import selected
 from tongshi.tools.tool import Call, Failure, Outcome, Result, Tool, ToolContext, scope_of
@@ -45,10 +46,12 @@ class Writes:
         held: Leases,
         registry: Registry,
         attempts: Attempts,
+        reads: Reads,
         gate: Callable[[Turn, Call], Awaitable[Outcome]],
     ) -> None:
         self._workspace, self._database, self._leases = workspace, database, held
-        self._registry, self._attempts, self._gate = registry, attempts, gate
+        self._registry, self._attempts, self._reads, self._gate = registry, attempts, reads, gate
+        self._overrunning: set[str] = set()
         self._background: set[asyncio.Future[None]] = set()
 
     async def send(
@@ -97,6 +100,7 @@ class Writes:
         entry = ledger.entry("write_settled", record, masker, outcome=state, by=by, note=masker.text(note))
         error = {"code": "not_received", "message": "It was found not to have happened."} if state == "failed" else None
         settled = replace(record, state=state, error=error)
+        self._forget_reads(record)
         return await self._database.write(ledger.end, record, settled, self._title(record), [entry], None)
 
     async def close(self) -> None:
@@ -140,7 +144,8 @@ class Writes:
         duration = round((time.perf_counter() - began) * 1000, 1)
         state: WriteState = "done" if failure is None else "unknown" if failure.maybe_done else "failed"
         if state == "unknown":
-            state, result = await self._check(turn, record, age=0)
+            state = await self._check(turn, record, age=0)
+        self._forget_reads(record)
         ended = replace(
             record, state=state, result=result, error=failure.facts() if failure and state != "done" else None
         )
@@ -152,7 +157,7 @@ class Writes:
             brief |= {"reason": entry["reason"], "idempotency_key": record.id, "failures": list(turn.failures)}
         stored = await self._database.write(ledger.end, record, ended, self._title(record), [entry], brief)
         if stored is None:  # taken over meanwhile; what we learnt is evidence for whoever settles it
-            await self._database.write(ledger.late_answer, entry)
+            await self._database.write(ledger.late_answer, record, entry)
             stored = await self._database.read(writes.latest, record)
         turn.writes[record.id] = stored.brief
         return stored
@@ -167,13 +172,16 @@ class Writes:
                     "outcome": "unknown" if failure.maybe_done else "failed",
                     "error": masker.value(failure.facts()),
                 }
-            await self._database.write(ledger.late_answer, ledger.entry("write_result", record, masker, **facts))
+            await self._database.write(
+                ledger.late_answer, record, ledger.entry("write_result", record, masker, **facts)
+            )
 
-        self._keep(note_answer())
+        self._overrunning.add(record.id)
+        self._keep(note_answer()).add_done_callback(lambda _: self._overrunning.discard(record.id))
 
     async def _look_again(self, record: WriteRecord) -> WriteRecord:
         turn = self._stand_in(record)
-        state, _ = await self._check(turn, record, age=time.time() - (record.finished_at or record.created_at))
+        state = await self._check(turn, record, age=time.time() - (record.finished_at or record.created_at))
         if turn.audit:
             await self._database.write(audit.append, turn.audit)
         if state != "unknown":
@@ -181,10 +189,11 @@ class Writes:
             return await self._database.read(writes.latest, record)
         return record
 
-    async def _check(self, turn: Turn, record: WriteRecord, age: float) -> tuple[WriteState, Any]:
+    async def _check(self, turn: Turn, record: WriteRecord, age: float) -> WriteState:
         tool = self._tool_of(record)
         if tool is None or (check := tool.spec.check) is None:
-            return "unknown", None
+            return "unknown"
+        surely_over = age >= check.failed_after_seconds and record.id not in self._overrunning
         scope = scope_of(turn.user, record.arguments, idempotency_key=record.id)
         with suppress(templates.TemplateError):
             call = Call(check.tool, templates.fill(check.args, scope), f"check of write {record.id}", "gate")
@@ -194,14 +203,14 @@ class Writes:
             if isinstance(found, Result):
                 scope["result"] = found.raw
                 if templates.holds(check.done_when, scope):
-                    return "done", found.value
-                if (
-                    check.failed_when
-                    and age >= check.failed_after_seconds
-                    and templates.holds(check.failed_when, scope)
-                ):
-                    return "failed", None
-        return "unknown", None
+                    return "done"
+                if check.failed_when and surely_over and templates.holds(check.failed_when, scope):
+                    return "failed"
+        return "unknown"
+
+    def _forget_reads(self, record: WriteRecord) -> None:
+        if tool := self._tool_of(record):
+            self._reads.written_to(tool)
 
     def _tool_of(self, record: WriteRecord) -> Tool | None:
         return self._registry.tools.get(record.tool)

@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any
 
 from tongshi.jsontext import Json
 from tongshi.language.phrases import phrase
@@ -12,13 +12,6 @@ from tongshi.language.text import Language
 from tongshi.people import Asker, User
 from tongshi.reply import Source, Usage, Write
 from tongshi.store.turns import conversation_id
-
-
-class Marked(Protocol):
-    @property
-    def untrusted(self) -> bool: ...
-    @property
-    def local_only(self) -> bool: ...
 
 
 @dataclass
@@ -29,7 +22,6 @@ class Turn:
     language: Language
     now: datetime
     holder: str = ""  # of the turn's lease
-    recovered: bool = False  # its first process died
     spans: list[Json] = field(default_factory=list)
     audit: list[Json] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
@@ -38,8 +30,7 @@ class Turn:
     failures: list[Json] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)  # sentences that code adds to the reply
     usage: Usage = field(default_factory=Usage)
-    untrusted: bool = False  # outside text has been read
-    local_only: bool = False  # something was read that no outside model may see
+    marks: set[str] = field(default_factory=set)
     began: float = field(default_factory=time.perf_counter)
 
     @property
@@ -52,11 +43,6 @@ class Turn:
 
     def say(self, key: str, /, **values: object) -> str:
         return phrase(key, self.language, **values)
-
-    def inherit(self, source: Marked) -> None:
-        """Takes on the marks of something that this turn reads or repeats."""
-        self.untrusted |= source.untrusted
-        self.local_only |= source.local_only
 
     def trace(self, kind: str, name: str, since: float, outcome: str, *, shown: bool = True, **detail: Any) -> float:
         """Records a step that began at `since` on the performance counter, and returns its milliseconds.

@@ -103,10 +103,10 @@ def _files(folder: Path, *suffixes: str) -> list[Path]:
 
 def _secrets(settings: Settings, tools: list[ToolSpec], environment: dict[str, str]) -> Iterator[str]:
     """Values that must not show even if a system echoes them back."""
-    yield from (value for name, value in environment.items() if names_secret(name) or name.endswith("_KEY"))
+    yield from (value for name, value in environment.items() if names_secret(name) or name.endswith(("_KEY", "_TOKEN")))
     if settings.model and settings.model.api_key:
         yield settings.model.api_key.get_secret_value()
     for http in (tool.http for tool in tools if tool.http):
         for name, value in (http.headers | http.query).items():
-            if names_secret(name) or name.lower().endswith("key"):
+            if names_secret(name) or name.lower().endswith(("key", "token")):
                 yield from (text.rpartition(" ")[2] for text in strings_in(value) if "{{" not in text)

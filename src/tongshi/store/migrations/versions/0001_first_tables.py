@@ -31,8 +31,7 @@ def upgrade() -> None:
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("summary", sa.Text(), nullable=False),
         sa.Column("binding", sa.JSON(), nullable=False),
-        sa.Column("untrusted", sa.Boolean(), nullable=False),
-        sa.Column("local_only", sa.Boolean(), nullable=False),
+        sa.Column("marks", sa.JSON(), nullable=False),
         sa.Column("resume", sa.JSON(), nullable=True),
         sa.Column("approver", sa.Text(), nullable=True),
         sa.Column("waits_for", sa.Text(), nullable=False),
@@ -40,7 +39,7 @@ def upgrade() -> None:
         sa.Column("note", sa.Text(), nullable=False),
         sa.Column("turn_id", sa.Text(), nullable=False),
         sa.Column("write_id", sa.Text(), nullable=True),
-        sa.Column("shown_at", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
@@ -110,6 +109,7 @@ def upgrade() -> None:
         sa.Column("reply", sa.JSON(), nullable=True),
         sa.Column("transcript", sa.JSON(), nullable=True),
         sa.Column("trace", sa.JSON(), nullable=True),
+        sa.Column("marks", sa.JSON(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("turns_by_message", "turns", ["user_id", "message_id"], unique=True)
@@ -133,7 +133,7 @@ def upgrade() -> None:
         sa.Column("tool", sa.Text(), nullable=False),
         sa.Column("arguments", sa.JSON(), nullable=False),
         sa.Column("fingerprint", sa.Text(), nullable=False),
-        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("resume", sa.JSON(), nullable=True),
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("confirmers", sa.JSON(), nullable=False),
         sa.Column("binding", sa.Text(), nullable=False),
@@ -147,7 +147,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("writes_by_fingerprint", "writes", ["fingerprint", "created_at"])
-    op.create_index("writes_by_origin", "writes", ["origin"], unique=True)
     op.create_index("writes_by_state", "writes", ["state"])
     op.create_index("writes_by_turn", "writes", ["turn_id"])
     op.create_index(
