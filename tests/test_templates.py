@@ -25,3 +25,10 @@ def test_a_whole_template_keeps_its_type_and_an_absent_value_is_left_out():
 def test_the_sandbox_holds(source):
     with pytest.raises(TemplateError):
         render(source, {"v": []})
+
+
+def test_only_what_is_plainly_optional_is_left_out():
+    scope = {"args": {}, "user": {"attributes": {}}}
+    assert fill({"a": "{{ args.note }}", "b": "{{ 1 if false }}"}, scope) == {}
+    with pytest.raises(TemplateError, match="jira"):
+        fill({"owner": "{{ user.attributes.jira }}"}, scope)

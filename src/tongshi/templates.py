@@ -17,6 +17,7 @@ Place = Literal["text", "url"]
 Scope = Mapping[str, Any]
 
 _WHOLE = re.compile(r"\{\{-?((?:(?!\{\{|\}\}).)+?)-?\}\}", re.DOTALL)
+_OPTIONAL = re.compile(r"\s*(?:args\.)?\w+\s*")
 _TAG_START = re.compile(r"\{[{%#]")
 # What an expression can raise on data of an unexpected shape.
 _DATA_ERRORS = (jinja2.TemplateError, TypeError, ValueError, LookupError, ArithmeticError, AttributeError)
@@ -81,11 +82,16 @@ def holds(expression: str, scope: Scope) -> bool:
 def fill(value: Any, scope: Scope) -> Any:
     """Render every string of a JSON value. A string that is one `{{ … }}` keeps the type of its value.
 
-    Keys and items whose value is absent are left out, which is how optional arguments pass through.
+    A key or item is left out if its value is an absent argument or slot, or an `if` with no `else`.
+    Anything else that is absent is an error: dropping it would send a request that nobody wrote.
     """
     if isinstance(value, str):
-        whole = _WHOLE.fullmatch(value)
-        return evaluate(whole[1], scope) if whole else render(value, scope)
+        if not (whole := _WHOLE.fullmatch(value)):
+            return render(value, scope)
+        filled = evaluate(whole[1], scope)
+        if isinstance(filled, jinja2.StrictUndefined) and not _OPTIONAL.fullmatch(whole[1]):
+            raise TemplateError(f"`{whole[1].strip()}` has no value.")
+        return filled
     if isinstance(value, dict):
         return {key: filled for key, item in value.items() if not is_absent(filled := fill(item, scope))}
     if isinstance(value, list):

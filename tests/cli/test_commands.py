@@ -1,7 +1,10 @@
+import signal
 import subprocess
 import sys
+from functools import partial
 
-from tests.company import json_lines, tongshi, write_files
+from tests.company import eventually, json_lines, tongshi, write_files
+from tests.fakes.shop import Fault
 
 
 def test_help_imports_nothing_heavy():
@@ -49,6 +52,17 @@ def test_chat_holds_a_conversation(small_company, shop):
     assert done.stdout.startswith("Which order?\nAction: refund")
     assert done.stdout.endswith("Done: refund.\n")
     assert len(shop.effects) == 1
+
+
+def test_ctrl_c_still_tells_of_a_write(small_company, shop):
+    small_company.tools["refund"]["confirm"] = False
+    shop.fail("/refunds", Fault(acts=True, after=1))
+    command = [sys.executable, "-m", "tongshi", "ask", "refund A-1", "-w", small_company.save()]
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=hear_ctrl_c) as process:
+        eventually(lambda: shop.effects)
+        process.send_signal(signal.SIGINT)
+        assert "Done: refund." in process.stdout.read()
 
 
 def test_kb_search_has_the_users_rights_and_cannot_drive_the_terminal(small_company):

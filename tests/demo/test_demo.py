@@ -40,6 +40,8 @@ def test_a_return_is_verified_confirmed_created_and_passed_to_the_warehouse(demo
             return systems.execute("SELECT count(*) FROM records WHERE kind = ?", [kind]).fetchone()[0]
 
     token = demo.tokens["zhangwei"]
+    assert "already running" in tongshi("demo", cwd=tmp_path).stderr
+    assert "没有符合" in demo.say("我要把上周买的电脑退了", token=token)["text"]
     asked = demo.say("我上周买的东西坏了想退货", token=token)
     assert tools_called(demo, asked, "zhangwei") == ["my_orders", "verify_purchase", "query_order", "create_return"]
     assert (asked["status"], stored("return")) == ("needs_confirmation", 0)

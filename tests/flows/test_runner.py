@@ -43,6 +43,12 @@ async def test_a_side_question_a_cancellation_and_another_flow(small_company):
         ({"pattern": r"到(\w\w)"}, "到上海去", "上海"),
         ({"choices": {"sh10": ["10号线"], "sh1": ["0号线"]}}, "坐10号线", "sh10"),
         ({"default": "{{ user.name }}"}, "", "张伟"),
+        ({"pattern": r"A-\d+", "default": "A-0"}, "不是A-3，是A-4", "?"),
+        ({"pattern": r"A-\d+"}, "BA-3", "?"),
+        ({"pattern": r"A-\d+"}, "A-3, yes A-3", "A-3"),
+        ({"pattern": r"\d+"}, "A-3 退 50", "50"),
+        ({"choices": {"耳机": [], "键盘": []}, "required": False}, "耳机没问题，退键盘", "?"),
+        ({"type": "period", "required": False}, "2月30日的", "?"),
     ],
 )
 async def test_slots(small_company, slot, text, value):

@@ -78,7 +78,7 @@ async def test_what_cannot_be_read_is_named_and_stops_nothing(small_company):
 async def test_access_rules_apply_inside_the_search(small_company, model):
     small_company.settings["knowledge"] = {
         "access": [
-            {"path": "hr/**", "groups": ["finance", "hr"]},
+            {"path": "knowledge\\hr\\**", "groups": ["finance", "hr"]},
             {"path": "hr/board (2027)", "role": "admin"},
             {"path": "**/*.public.md", "role": "guest"},
         ]

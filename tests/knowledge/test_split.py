@@ -30,6 +30,15 @@ def test_plain_text_by_chapter_and_article():
     ]
 
 
+def test_mentions_bullets_and_articles_that_run_on():
+    text = "第一条 依照本办法\n第二条的规定扣款。\n- 第二条 甲。第三条 乙。"
+    assert split(text) == [
+        ("第一条", "第一条 依照本办法\n第二条的规定扣款。"),
+        ("第二条", "- 第二条 甲。"),
+        ("第三条", "第三条 乙。"),
+    ]
+
+
 def test_underlined_headings_code_and_english_articles():
     text = "Guide\n=====\n```\n# a comment\n```\nLeave\n---\nArticle 1. Ten days.\nArticle 5 of the law applies."
     assert sections(text) == ["Guide", "Guide > Leave > Article 1"]

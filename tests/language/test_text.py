@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tongshi.language.numbers import to_int
 from tongshi.language.phrases import catalogue
-from tongshi.language.text import decode, language_of, normalise, search
+from tongshi.language.text import decode, language_of, matches, normalise
 
 
 def test_numbers():
@@ -41,7 +41,7 @@ def test_language(text, language):
 
 
 def test_a_pattern_that_backtracks_without_end_matches_nothing():
-    assert search(r"^(a|a?)+(?=b)\1$", "a" * 400 + "!") is None
+    assert not any(matches(r"^(a|a?)+(?=b)\1$", "a" * 400 + "!"))
 
 
 def test_every_phrase_has_both_languages_with_the_same_blanks():

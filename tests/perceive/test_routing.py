@@ -45,7 +45,17 @@ def test_routing(flow, texts):
         ("Check Bob's claim", "Bob"),
         ("What's my weight", None),
         ("高铁票报销批了吗", None),
+        ("高铁票的报销", None),
+        ("报销批了吗,谢谢", None),
+        ("张伟让我问问他的报销", "张伟"),
+        ("查下周杰的报销状态", "周杰"),
+        ("小李的报销呢", "小李"),
+        ("我老板的报销", "老板"),
+        ("status of bob's claim", "bob"),
+        ("我的报销张伟批了没", None),
+        ("王小明批了张伟的报销吗", "张伟"),
+        ("张伟和王小明的报销", "张伟 王小明"),
     ],
 )
 def test_names(text, name):
-    assert Names({"张伟": "张伟", "zhang wei": "张伟", "wei": "张伟"}).find(text) == name
+    assert Names({"张伟": "张伟", "zhang wei": "张伟", "wei": "张伟"}).find(text) == (name or "").split()

@@ -187,7 +187,9 @@ async def test_the_asker_hears_of_a_refusal_and_the_approver_not_of_the_record(c
     assert shop.effects == []
 
 
-@pytest.mark.parametrize(("text", "effects"), [("确认", 1), (" Yes! ", 1), ("ｙｅｓ", 1), ("取消", 0), ("no", 0)])
+@pytest.mark.parametrize(
+    ("text", "effects"), [("确认", 1), (" Yes! ", 1), ("ｙｅｓ", 1), ("取消", 0), ("no", 0), ("算了", 0)]
+)
 async def test_a_typed_word_decides(small_company, shop, text, effects):
     async with small_company.open() as assistant:
         await card_for(assistant)

@@ -37,6 +37,12 @@ def inspect_workspace(path: Path) -> tuple[dict[str, int], list[str]]:
         for user in settings.users
         if user.manager and not workspace.directory.get(user.manager)
     ]
+    notes += [
+        f"{folder}/{name} is not loaded, because of how its name ends."
+        for folder in ("tools", "flows")
+        for name in scan(workspace.root / folder)
+        if ".yaml." in name
+    ]
     if any(len(token) < 16 for token in workspace.directory.tokens):
         notes.append("a token has fewer than 16 characters and could be guessed.")
     if settings.knowledge.embedder not in (None, "none"):

@@ -21,6 +21,8 @@ from tongshi.cli.shared import (
 from tongshi.errors import BadInput
 
 if TYPE_CHECKING:
+    from collections.abc import Awaitable
+
     from tongshi.assistant import Assistant
     from tongshi.people import Asker
     from tongshi.reply import Reply
@@ -36,12 +38,25 @@ def _footer(reply: "Reply") -> str:
     return "".join(f"\n{line}" for line in lines and ["", *lines])
 
 
-def _print(reply: "Reply", asker: "Asker", as_json: bool) -> None:
-    text = reply.text + _footer(reply)
-    if reply.status in {"needs_confirmation", "needs_input"}:
-        who = "" if asker.user.id.startswith("@") else f" --user {asker.user.id}"
-        text += f"\n\n(To answer, add to the next `tongshi ask`:{who} -c {reply.conversation})"
-    show(reply.model_dump(mode="json"), as_json, text)
+async def _print(turn: "Awaitable[Reply]", asker: "Asker", as_json: bool) -> None:
+    """After Ctrl-C the turn still finishes, and its reply is still printed: it may have written something."""
+    import asyncio
+
+    from tongshi.people import OPERATOR
+
+    running = asyncio.ensure_future(turn)
+    try:
+        await asyncio.wait([running])
+    finally:
+        if not running.done():
+            print("Finishing this turn first. Ctrl-C again stops waiting.", file=sys.stderr)
+        reply = await running
+        text, who = reply.text + _footer(reply), "" if asker.user == OPERATOR else f" --user {asker.user.id}"
+        if reply.status in {"needs_confirmation", "needs_input"}:
+            text += f"\n\n(To answer, add to the next `tongshi ask`:{who} -c {reply.conversation})"
+        elif reply.status == "refused" and not who:
+            text += "\n\n(The local operator is in no group and owns no record. Ask as a person with --user ID.)"
+        show(reply.model_dump(mode="json"), as_json, text)
 
 
 @app.command()
@@ -56,7 +71,7 @@ def ask(
 
     async def work(assistant: "Assistant", asker: "Asker") -> None:
         async def handle(line: dict[str, Any]) -> None:
-            _print(await assistant.ask(line["text"], user=asker, conversation=conversation), asker, as_json)
+            await _print(assistant.ask(line["text"], user=asker, conversation=conversation), asker, as_json)
 
         await for_each_input(text, as_json, handle)
 
@@ -82,6 +97,8 @@ def chat(
         while (line := await next_line("\n> " if prompt else "")) is not None:
             if not (text := line.decode(errors="replace").strip()):
                 continue
+            if text in {"exit", "quit"}:
+                break
             try:
                 async for event in assistant.stream(text, user=asker, conversation=name):
                     if isinstance(event, Reply):
@@ -106,7 +123,7 @@ def confirm(
 
     async def work(assistant: "Assistant", asker: "Asker") -> None:
         if card:
-            return _print(await assistant.confirm(card, user=asker, approve=not decline), asker, as_json)
+            return await _print(assistant.confirm(card, user=asker, approve=not decline), asker, as_json)
         waiting = await assistant.confirmations(asker)
         plain = "\n\n".join(f"{card.id}\n{card.summary}" for card in waiting) or "Nothing waits for you."
         return show({"confirmations": [card.model_dump(mode="json") for card in waiting]}, as_json, plain)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from dotenv import set_key
+from filelock import FileLock, Timeout
 
 from tongshi.assistant import Assistant
 from tongshi.demo.company_data import STAFF
@@ -46,6 +47,14 @@ def _listen(preferred: int) -> socket.socket:
 
 async def run_demo(root: Path, port: int | None, announce: Callable[[Json, str], None]) -> None:
     secrets = prepare(root)
+    try:
+        with FileLock(root / ".demo.lock", blocking=False):
+            await _run(root, secrets, port, announce)
+    except Timeout:
+        raise Conflict(f"The demo in {root} is already running. Use that one, or name a new folder with -w.") from None
+
+
+async def _run(root: Path, secrets: dict[str, str], port: int | None, announce: Callable[[Json, str], None]) -> None:
     # The systems keep their address if they can: it is part of each tool's definition, to which open cards are bound.
     last_port = urlsplit(read_dotenv(root).get(_ADDRESS, "")).port or 0
     with _listen(_USUAL_PORT) if port is None else serving.listen(_LOOPBACK, port) as front, _listen(last_port) as back:

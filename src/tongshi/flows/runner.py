@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tongshi import templates
-from tongshi.flows.slots import extract
+from tongshi.flows.slots import UNCLEAR, candidates
 from tongshi.jsontext import Json
 from tongshi.language.phrases import Localised, localised
 from tongshi.language.text import Language, normalise
@@ -38,6 +38,7 @@ class Run:
     step: int = 0
     results: list[Any] = field(default_factory=list)  # of the current step's calls so far
     asking: str | None = None  # a slot
+    unclear: list[str] = field(default_factory=list)  # slots to ask for even if they are optional
     options: list[tuple[str, Any]] = field(default_factory=list)
     wrote: bool = False
     marks: list[str] = field(default_factory=list)
@@ -69,11 +70,9 @@ class Flows:
     def take_answer(self, turn: Turn, run: Run, message: str) -> bool:
         """Whether the message answers what the flow asked. If so, the run now holds that answer."""
         if run.asking:
-            value = extract(run.flow.slots[run.asking], message, turn.now.date(), self._names, answering=True)
-            if value is not None:
-                run.values[run.asking] = value
+            if answered := self._take(turn, run, run.asking, message, answering=True):
                 self._fill(turn, run, message)
-            return value is not None
+            return answered
         picked = commands.choice(normalise(message), [normalise(label) for label, _ in run.options])
         if picked is not None:
             _finish_step(run, run.options[picked][1])
@@ -90,8 +89,10 @@ class Flows:
                     event.status, event.handoff = "handed_off", HALF_WAY
                 yield event
         except templates.TemplateError as error:
-            fault = Error(code=error.code, message=f"Flow {run.flow.name}, step {run.step + 1}: {error}")
-            if run.wrote and run.step == len(run.flow.steps):
+            at_reply = run.step == len(run.flow.steps)
+            place = "reply" if at_reply else f"step {run.step + 1}"
+            fault = Error(code=error.code, message=f"Flow {run.flow.name}, {place}: {error}")
+            if run.wrote and at_reply:
                 yield Answer("", "answered", "flow", error=fault)  # all was done, and code says so in its own words
             else:
                 yield Answer(
@@ -140,11 +141,17 @@ class Flows:
         return await self._gate.call(turn, Call(name, arguments, f"flow {run.flow.name}", "flow", resume))
 
     def _fill(self, turn: Turn, run: Run, message: str) -> None:
-        for name, slot in run.flow.slots.items():
+        for name in run.flow.slots:
             if name not in run.values:
-                value = extract(slot, message, turn.now.date(), self._names, answering=False)
-                if value is not None:
-                    run.values[name] = value
+                self._take(turn, run, name, message, answering=False)
+
+    def _take(self, turn: Turn, run: Run, name: str, message: str, answering: bool) -> bool:
+        found = candidates(run.flow.slots[name], message, turn.now.date(), self._names, answering)
+        if len(found) == 1 and found[0] is not UNCLEAR:
+            run.values[name] = found[0]
+        elif found and name not in run.unclear:
+            run.unclear.append(name)
+        return name in run.values
 
     def _refusal(self, turn: Turn, flow: FlowSpec) -> Answer | None:
         """Checked before anything is asked or run. A flow with no tools is for members, unless it says otherwise."""
@@ -180,9 +187,9 @@ def _question(turn: Turn, run: Run) -> Answer | None:
         if name in run.values:
             continue
         scope = _scope(turn, run)
-        if slot.default is not None and not templates.is_absent(default := templates.fill(slot.default, scope)):
-            run.values[name] = default
-        elif slot.required:
+        if name not in run.unclear and slot.default is not None and (default := templates.fill([slot.default], scope)):
+            run.values[name] = default[0]
+        elif slot.required or name in run.unclear:
             run.asking = name
             text = _say(turn, slot.ask, scope) if slot.ask else turn.say("flow.ask", slot=name)
             return Answer(text, "needs_input", "flow", waiting_flow=run.stored(turn))

@@ -17,9 +17,11 @@ def path_key(path: str) -> str:
 
 def _expression(glob: str) -> str:
     """A regular expression that Python and tantivy read alike. A rule on a folder covers all that is in it."""
-    glob = path_key(glob).replace("\\", "/").removeprefix("./").strip("/")
+    glob = re.sub(r"[\\/]+", "/", path_key(glob)).removeprefix("./").strip("/")
+    # A rule written from the workspace's root must not leave its folder open.
+    prefix, glob = ("(knowledge/)?" if glob.startswith("knowledge/") else ""), glob.removeprefix("knowledge/")
     parts = [_WILDCARDS.get(part) or (f"\\{part}" if part in ".+()|[]{}^$" else part) for part in _TOKEN.findall(glob)]
-    return f"{''.join(parts)}(/.*)?"
+    return f"{prefix}{''.join(parts)}(/.*)?"
 
 
 def covers(rule: AccessRule, path: str) -> bool:

@@ -17,6 +17,8 @@ _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _NUMBER = rf"\s?({CHINESE_NUMBER}|\d{{1,5}})\s?"
 _DIVISION = re.compile(rf"第{_NUMBER}(编|章|节)[^。；;，,]{{0,40}}")
 _ARTICLE = re.compile(rf"第{_NUMBER}[条條](?:之{CHINESE_NUMBER})?|Article (\d{{1,5}})(?=[.:]| [A-Z(—-]|$)")
+_RUN_ON_ARTICLE = re.compile(rf"(?<=[。；])[ \u3000]*(?=第{CHINESE_NUMBER}条[ \u3000])")
+_REFERENCE = re.compile("[的、，和及或至中]|规定|所[列称述]|第")
 _SENTENCE = re.compile(r"(?<=[。！？；])|(?<=[.!?;] )")
 # Below every Markdown heading.
 _DIVISION_LEVELS = {"编": 7, "章": 8, "节": 9}
@@ -41,11 +43,12 @@ class _Outline:
         self.article = ""
 
     def starts_article(self, line: str, is_heading: bool) -> bool:
-        """A wrapped line may begin "第三条规定的…", so without a space after it the number must be the next one."""
+        """A wrapped line may begin with a mention of an article. With no space after it, only the next one counts."""
         if not (found := _ARTICLE.match(line)):
             return False
         number, following = to_int(found[1] or found[2]), line[found.end() : found.end() + 1]
-        if following.isalnum() and not is_heading and number != self.article_number + 1:
+        unspaced = following.isalnum() and number != self.article_number + 1
+        if not is_heading and (unspaced or _REFERENCE.match(line, found.end())):
             return False
         self.flush()
         self.article, self.article_number = normalise(found[0]) if found[2] else "".join(found[0].split()), number
@@ -55,7 +58,8 @@ class _Outline:
 def split(text: str) -> list[tuple[str, str]]:
     """The section and text of each passage."""
     outline, fence = _Outline(), ""
-    lines = _COMMENT.sub("", _FRONT_MATTER.sub("", "\n".join(text.replace("\0", "").splitlines()) + "\n")).split("\n")
+    text = _FRONT_MATTER.sub("", "\n".join(text.replace("\0", "").splitlines()) + "\n")
+    lines = _RUN_ON_ARTICLE.sub("\n", _COMMENT.sub("", text)).split("\n")
     for line, below in zip(lines, [*lines[1:], ""], strict=True):
         bare = line.strip().strip("\ufeff\u200b")
         if fence or bare.startswith(("```", "~~~")):
@@ -75,7 +79,7 @@ def split(text: str) -> list[tuple[str, str]]:
         ):
             level = 1 if "=" in below else 2
         plain = bare.replace("**", "")
-        if outline.starts_article(plain, bool(level)):
+        if outline.starts_article(plain.lstrip("-*> "), bool(level)):
             outline.lines.append(plain)
         elif level:
             outline.heading(level, " ".join(plain.split()))

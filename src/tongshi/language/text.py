@@ -1,7 +1,9 @@
 """Text as it is read and compared."""
 
+import codecs
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
@@ -19,6 +21,8 @@ _PATTERN_SECONDS = 0.1
 
 def decode(data: bytes) -> str | None:
     """The text of a file, or None if it is not text."""
+    if not data.removeprefix(codecs.BOM_UTF8):
+        return ""
     text = UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "cp1252"]).unicode_markup
     return None if text is None or "\0" in text.rstrip("\0") else text
 
@@ -36,12 +40,12 @@ def language_of(text: str) -> Language | None:
     return "zh" if characters > words else "en"
 
 
-def search(pattern: str, text: str, ignore_case: bool = False) -> "regex.Match[str] | None":
-    """Search with a workspace's own pattern. One that backtracks without end matches nothing."""
+def matches(pattern: str, text: str, ignore_case: bool = False) -> "Iterator[regex.Match[str]]":
+    """The matches of a workspace's own pattern. One that backtracks without end has none."""
     try:
-        return _compiled(pattern, ignore_case).search(text, timeout=_PATTERN_SECONDS)
+        yield from _compiled(pattern, ignore_case).finditer(text, timeout=_PATTERN_SECONDS)
     except TimeoutError:
-        return None
+        return
 
 
 @lru_cache(maxsize=16384)

@@ -13,13 +13,16 @@ _DECISION = re.compile(
 )
 _EXPLICIT = re.compile("确认|確認|取消|confirm|cancel|approve|decline", re.IGNORECASE)
 _GIVE_UP = re.compile(
-    rf"(?:取消|算了|不用了|不要了|不[查办退]了|退出|cancel|stop|never ?mind|forget it)吧?{_END}", re.IGNORECASE
+    rf"(?:取消|算了|不[用要]了?|不[查办退]了|都不是|退出"
+    rf"|cancel|stop|no,? thanks|don't|none|never ?mind|forget it)吧?{_END}",
+    re.IGNORECASE,
 )
 _PERSON = re.compile(
     rf"(?:我要|我想|请|帮我)?(?:转|找)?人工(?:客服|服务)?{_END}"
     rf"|(?:i want to )?(?:talk|speak) to a (?:person|human){_END}",
     re.IGNORECASE,
 )
+_LAST = re.compile(rf"(?:最后(?:一|那)?[个项条单笔]|(?:the )?last one){_END}", re.IGNORECASE)
 _ORDINALS = ["first", "second", "third", "fourth", "fifth"]
 _CHOICE = re.compile(
     rf"(?:选|就|要|the |number |#)?第?(\d{{1,3}}|{CHINESE_NUMBER}|{'|'.join(_ORDINALS)})"
@@ -37,7 +40,7 @@ class Decision:
 
 def decision(text: str) -> Decision | None:
     if not (found := _DECISION.fullmatch(text)):
-        return None
+        return Decision(False, None, explicit=False) if gives_up(text) else None
     approve = True if found["yes"] else False if found["no"] else None
     return Decision(approve, int(found["number"]) if found["number"] else None, bool(_EXPLICIT.match(text)))
 
@@ -52,6 +55,8 @@ def wants_a_person(text: str) -> bool:
 
 def choice(text: str, labels: list[str]) -> int | None:
     """The option that a message picks, by its number or by words that only one option has."""
+    if _LAST.fullmatch(text):
+        return len(labels) - 1
     if found := _CHOICE.fullmatch(text):
         word = found[1].lower()
         number = _ORDINALS.index(word) + 1 if word in _ORDINALS else to_int(word)

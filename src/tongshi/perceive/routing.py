@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from tongshi.language.terms import grams, subject_words, words
-from tongshi.language.text import normalise, search
+from tongshi.language.text import matches, normalise
 from tongshi.workspace.flows import FlowSpec
 
 # A request is short. Beyond this, a pattern's match is more likely to be in pasted material.
@@ -28,7 +28,7 @@ _NEGATED = re.compile(
 _ABOUT_RULES = re.compile(
     r"政策|规定|制度|规则|规范|办法|条例|标准|条件|要求|是什么意思|有哪些状态"
     r"|流程(?!.*(?:到哪|走完|走到))|一般|通常|谁(?:来)?(?:出|承担)"
-    r"|(?:怎么|怎样|如何)(?!还|样|没|回事|了|办|不)|(?:多久|几天|多少天|多长时间)[之以]?内|需要(?:什么|哪些)"
+    r"|(?:怎么|怎样|如何)(?![还样没了办不,。?]|回事|$)|(?:多久|几天|多少天|多长时间)[之以]?内|需要(?:什么|哪些)"
     r"|\b(?:polic(?:y|ies)|rules?|usually|normally|who pays|how (?:do|to|does|can|should)"
     r"|how (?:long|many days) (?:do|does))\b",
     re.IGNORECASE,
@@ -36,7 +36,7 @@ _ABOUT_RULES = re.compile(
 _WHETHER_ALLOWED = re.compile(
     r"(?:能|可以|支持)[^,。;!?]{0,8}[吗么]|能不能|可不可以|多久能|\bcan (?!you\b)", re.IGNORECASE
 )
-_PARTICULAR = re.compile(r"我|\d|\b(?:my|me)\b", re.IGNORECASE)
+_PARTICULAR = re.compile(r"我|买的|\d|\b(?:my|me)\b", re.IGNORECASE)
 _ANOTHER_REQUEST = re.compile(
     r"(?<=....)(?:顺便|另外(?!一)|还有,|再帮我|同时帮我|\band also\b|\balso,|\bby the way\b)", re.IGNORECASE
 )
@@ -169,7 +169,7 @@ class Router:
 
 
 def _matching_pattern(flow: FlowSpec, text: str) -> str | None:
-    return next((pattern for pattern in flow.patterns if search(pattern, text, ignore_case=True)), None)
+    return next((pattern for pattern in flow.patterns if any(matches(pattern, text, ignore_case=True))), None)
 
 
 def _in_separate_clauses(flows: list[FlowSpec], text: str) -> bool:

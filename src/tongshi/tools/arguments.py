@@ -46,10 +46,10 @@ def settle_arguments(tool: Tool, proposed: Any, user: User) -> Json:
     if any(looks_masked(text) for text in strings_in(proposed)):
         suggestion = "Ask the person for the full value. A flow can pass on a field that its tool lists as `unmasked`."
         raise Failure("invalid_arguments", "An argument holds a masked value, not the real one.", suggestion)
-    bound = templates.fill(spec.bind, {"user": user.facts})
-    if missing := sorted(spec.bind.keys() - bound.keys()):
-        message = f"The profile of {user.id} has no value for `{missing[0]}`."
-        raise Failure("forbidden", message, "An admin can add it in tongshi.yaml.")
+    try:
+        bound = templates.fill(spec.bind, {"user": user.facts})
+    except templates.TemplateError as error:
+        raise Failure("forbidden", f"For {user.id}, {error}", "An admin can add it in tongshi.yaml.") from None
 
     declared = spec.parameters.get("properties", {})
     given = {name: _unalias(value, spec.aliases.get(name)) for name, value in proposed.items() if name not in bound}

@@ -120,6 +120,9 @@ class Registry:
 def _name_problems(spec: ToolSpec, origin: Origin) -> Iterator[Problem]:
     """A misspelt name in a template would silently leave its field out of the request."""
     parameters = {*spec.parameters["properties"], *spec.bind}
+    for name in set(spec.parameters.get("required", [])) - parameters:
+        place = origin.at("parameters", "required")
+        yield place.problem(f"`{name}` is required but not in `properties`", did_you_mean(name, parameters))
     for key in ("aliases", "labels"):
         for name in getattr(spec, key).keys() - parameters:
             yield origin.at(key, name).problem(f"there is no parameter `{name}`", did_you_mean(name, parameters))

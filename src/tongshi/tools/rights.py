@@ -33,6 +33,10 @@ def allowed_part(spec: ToolSpec, user: User, arguments: Json, result: Any) -> An
         return result
     if isinstance(result, list):
         return [item for item in result if _allows(spec.allow, scope_of(user, arguments, result=item))]
+    if isinstance(result, str) and result.lstrip().startswith("<"):
+        raise Failure(
+            "bad_response", "The system sent a page, not a record.", "Check the tool's `url` and credentials."
+        )
     require_allowed(spec, user, arguments, result=result)
     return result
 
@@ -68,8 +72,12 @@ def approver_for(spec: ToolSpec, user: User, scope: Json, directory: Directory) 
     """None if the call needs no approver. One that needs an approver and has none is refused."""
     if spec.approver is None or (spec.approve_when and not templates.holds(spec.approve_when, scope)):
         return None
-    named = user.manager if spec.approver == "manager" else templates.fill(spec.approver, scope)
-    approver = None if templates.is_absent(named) else directory.get(str(named))
+    try:
+        approver = directory.get(
+            templates.render("{{ user.manager }}" if spec.approver == "manager" else spec.approver, scope)
+        )
+    except templates.TemplateError:
+        approver = None
     if approver is None or approver.id == user.id or not approver.passes("member"):
         message = f"{spec.name} needs an approver other than the asker, and {user.id} has none."
         raise Failure("no_approver", message, "An admin can set their `manager`, or the tool's `approver`.")

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from tongshi.people import Role
-from tongshi.workspace.spec import Expression, Pattern, Spec, Templates, TemplateValue, Wording, wrong
+from tongshi.workspace.spec import Expression, Groups, Pattern, Spec, Templates, TemplateValue, Wording, wrong
 
 
 class Slot(Spec):
@@ -46,7 +46,7 @@ class FlowSpec(Spec):
     name: str = Field(min_length=1, max_length=64)
     description: str = ""
     role: Role | None = None
-    groups: list[str] | None = None
+    groups: Groups | None = None
     examples: list[str] = Field(default_factory=list)
     patterns: list[Pattern] = Field(default_factory=list)
     slots: dict[str, Slot] = Field(default_factory=dict)

@@ -50,6 +50,7 @@ class Workspace:
 
 def load_workspace(path: str | os.PathLike[str]) -> Workspace:
     root = Path(path).expanduser().resolve()
+    root = root.parent if root.name == SETTINGS_FILE else root
     if not (root / SETTINGS_FILE).is_file():
         fix = "Name a workspace with -w FOLDER, start one with `tongshi init FOLDER`, or try `tongshi demo`."
         raise WorkspaceError([Problem(SETTINGS_FILE, 1, f"not found in {root}", fix)])

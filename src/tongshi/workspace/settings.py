@@ -8,13 +8,15 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretSt
 
 from tongshi.language.text import Language
 from tongshi.people import Channel, Role
-from tongshi.workspace.spec import Spec, wrong
+from tongshi.workspace.spec import Groups, Spec, wrong
 
 
 def _token(token: SecretStr) -> SecretStr:
     text = token.get_secret_value()
     if not text or not text.isascii() or not text.isprintable() or " " in text:
         raise wrong("a token must be ASCII without spaces, and not empty", "Set it to a long random string.")
+    if text.startswith("$"):
+        raise wrong("this token looks like a variable, and would be used as written", 'Write it as "${NAME}".')
     return token
 
 
@@ -33,7 +35,7 @@ class UserSpec(Spec):
     name: str | None = None
     aliases: list[str] = Field(default_factory=list)
     role: Role = "member"
-    groups: list[str] = Field(default_factory=list)
+    groups: Groups = Field(default_factory=list)
     token: Token | None = None
     devices: list[Device] = Field(default_factory=list)
     department: str | None = None
@@ -60,7 +62,7 @@ class ModelSettings(Spec):
 class AccessRule(Spec):
     path: str = Field(min_length=1)
     role: Role = "member"
-    groups: list[str] | None = None
+    groups: Groups | None = None
     local_only: bool = False
 
 

@@ -1,6 +1,7 @@
 """The base of every definition in a workspace, and validation errors turned into file, line and fix."""
 
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Annotated, Any, TypeVar
 
 import regex
@@ -10,7 +11,11 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 from tongshi import templates
 from tongshi.errors import did_you_mean
 from tongshi.language.text import Language
+from tongshi.people import User
 from tongshi.workspace.problems import Origin, Problem, WorkspaceError
+
+_USER_FIELD = regex.compile(r"(?<=\{[{%][^}]*)(?<![\w.'\"])user\.(\w+)")
+_USER_FIELDS = {field.name for field in fields(User)}
 
 
 def wrong(message: str, fix: str, key: str = "") -> PydanticCustomError:
@@ -55,6 +60,10 @@ def _templates(value: Any) -> Any:
         names_read(value)
     except templates.TemplateError as error:
         raise wrong(str(error), "Check the braces, quotes and filter names.") from None
+    for field in (name for source in strings_in(value) for name in _USER_FIELD.findall(source)):
+        if field not in _USER_FIELDS:
+            hint = did_you_mean(field, _USER_FIELDS, "fields")
+            raise wrong(f"`user` has no field `{field}`", f"{hint} Your own go in `user.attributes`.")
     return value
 
 
@@ -79,6 +88,13 @@ def _wording(value: Any) -> Any:
     return _templates(value)
 
 
+def _group(name: str) -> str:
+    if "，" in name or "、" in name:
+        raise wrong("a Chinese comma does not separate the items of a list", "Write [finance, hr] with a plain comma.")
+    return name
+
+
+Groups = list[Annotated[str, AfterValidator(_group)]]
 Template = Annotated[str, AfterValidator(_templates)]
 Templates = Annotated[dict[str, Any], AfterValidator(_templates)]
 TemplateValue = Annotated[Any, AfterValidator(_templates)]
@@ -105,5 +121,6 @@ def _problem(details: ErrorDetails, origin: Origin) -> Problem:
         return place.problem(f"`{details['loc'][-1]}` is missing", f"Add `{details['loc'][-1]}:` here.")
     keys = [key for key in place.base if isinstance(key, str)]
     expected = "Input should be keys with values" if details["type"] in {"model_type", "dict_type"} else details["msg"]
+    expected += ", such as [a, b]" if details["type"] == "list_type" else ""
     subject = f"`{keys[-1]}`" if keys else "the file"
     return place.problem(f"{subject} has a wrong value", f"{expected.replace('Input should', 'It should')}.")

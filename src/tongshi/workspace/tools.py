@@ -15,7 +15,7 @@ from pydantic import (
 
 from tongshi.people import Channel, Role
 from tongshi.templates import expression_variables
-from tongshi.workspace.spec import Expression, Spec, Template, Templates, TemplateValue, Wording, wrong
+from tongshi.workspace.spec import Expression, Groups, Spec, Template, Templates, TemplateValue, Wording, wrong
 
 _ORIGIN = re.compile(r"https?://(?:[^/?#{}\s]*@)?(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?=[/?]|$)")
 _FOR_WRITES = ("risk", "approver", "snapshot", "check", "idempotency_header", "idempotent")
@@ -78,6 +78,8 @@ class Http(Spec):
         if not (origin := _ORIGIN.match(url)):
             fix = "Write it like https://host/path/{{ id }}, with templates only after the host."
             raise wrong("`url` must start with http:// or https:// and a fixed host", fix)
+        if "{{" not in url and "{%" not in url and re.search(r"\{\w+\}", url):
+            raise wrong("a name in single braces is not filled in", "Use double braces: {{ name }}.")
         return url[: origin.end()] + re.sub("^/+", "/", url[origin.end() :])
 
 
@@ -92,7 +94,7 @@ class ToolSpec(Spec):
     http: Http | None = None
 
     role: Role = "admin"
-    groups: list[str] | None = None
+    groups: Groups | None = None
     allow: Expression | None = None
     flow_only: bool = False
     consent: Consent | None = None

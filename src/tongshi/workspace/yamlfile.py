@@ -22,7 +22,10 @@ _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _FLOAT = re.compile(r"-?(?:0|[1-9][0-9]*)\.[0-9]+")
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
-_QUOTE_IT = "Check the indentation (spaces, not tabs) and brackets here. Quote a value that holds `: `, `#` or `{`."
+_QUOTE_IT = (
+    "Here and on the line before, check the indentation (spaces, not tabs), the brackets, and that each key ends in "
+    "a plain `: ` (not `：`). Quote a value that holds `: `, `#` or `{`."
+)
 
 
 def read_yaml(

@@ -6,17 +6,17 @@ examples:
   - what is the status of my expense claim
   - has my reimbursement been approved
 patterns:
-  - '(?x) (报销 | 报账 | 费用(单|申请) | EXP- | (报|垫|提交?|交)的.{0,8}(费|钱|票|单)) .*
+  - '(?x) ^(?!.*把.*[批付]了[。!吧]?$) .* (报销 | 报账 | [旅通待餐宿车]费 | 费用(单|申请) | EXP- | (报|垫|提交?|交)的.{0,8}[费钱票单账]) .*
       ( 状态 | 进[度展] | 情况 | 结果 | [到在]哪 | 卡在 | 在谁 | [怎咋]么?样 | 驳回 | 退回 | 审[核批]中
       | [没未](有|人)?(批|过|到|下来|打|付|动静|消息) | (批|批准|过|到账?|打款?|付|下来|完|处理|审核?|消息|动静)(了|[没吗么]) )'
   - '(查|看|催|问问|问下|问一下).*((?<![能以么给不])报销(?![吗么]|多少|比例|额度|上限|范围|要|需)|EXP-)'
-  - '(状态|进度).*报销'
-  - '\b(status|progress|check|where.?(is|are|s)|update|track|happened|look up|show)\b.*\b(expense|reimbursement|claim|EXP-)'
+  - '(状态|进度|[批审理]完|批了).*报销'
+  - '\b(status|progress|check|where.?(is|are|s|does)|paid back|update|track|happened|look up|show)\b.*\b(expense|reimbursement|claim|EXP-)'
   - '\b(expense|reimburse|claim|EXP-|paid back).*\b(status|approved|rejected|paid|through|pending|stuck|processed|yet|where)\b'
 slots:
-  person: {type: person, required: false}
-  period: {type: period, required: false}
-  claim_id: {pattern: 'EXP-\d{8}-\d+', required: false}
+  person: {type: person, required: false, ask: {zh: 一次查一个人，查谁的？, en: "One person at a time: whose claims?"}}
+  period: {type: period, required: false, ask: {zh: 哪一天提交的？比如“12月23日”或“上周”。, en: "Filed when? For example Dec 23, or last week."}}
+  claim_id: {pattern: 'EXP-\d{8}-\d+', required: false, ask: {zh: 查哪一张？, en: "Which claim?"}}
 steps:
   - id: employee
     tool: find_employee

@@ -5,16 +5,18 @@ examples:
   - I want to return what I bought last week
   - my keyboard is broken and I'd like to send it back
 patterns:
-  - '(想|要|申请|办|帮我|给我|麻烦|请|发起|需要|得).{0,12}退(货|掉|回|了|一下|个|[,。!吧]|$)'
+  - '(想|要|申请|办|帮我|给我|麻烦|请|发起|需要|得).{0,12}退(货|款(?!.{0,3}(多久|进度|状态))|掉|回|了|一下|个|.{0,10}买的|[,。!吧]|$)|(想|要)寄回去'
   - '(买|订单|A-\d|耳机|键盘|杯|台灯|东西).*(退(?!休|出|税|款到|货?(进度|状态|到哪))|不想要了)'
   - '^退(货[。!吧]?$|一下|掉|.{0,8}(买|订单|A-\d|耳机|键盘|杯|台灯))'
-  - '\b(want|like|need|wanna|please|help me|can (I|you)|could (I|you)|start|process|open|arrange|have to)\b.{0,20}\b(return|refund|(send|give|ship).{0,25}back)\b(?! to\b)'
+  - '\b(want|like|need|wanna|please|help me|can (I|you)|could (I|you)|start|process|open|arrange|have to)\b.{0,20}\b(return|refund|(send|give|ship).{0,25}back)\b(?!( my \w+)? to\b)'
   - '^return\b|\b(bought|ordered|broken?|order|arrived|wrong|changed my mind)\b.*\b(return(ing)?|(send|give|money).{0,25}back)\b'
 slots:
-  period: {type: period, required: false}
-  order_id: {pattern: 'A-\d+', required: false}
+  period: {type: period, required: false, ask: {zh: 哪一天买的？比如“12月23日”或“上周”。, en: "Bought when? For example Dec 23, or last week."}}
+  order_id: {pattern: 'A-\d+', required: false, ask: {zh: 一次退一单，先退哪个订单号？, en: "One order at a time: which id?"}}
+  named_thing: {pattern: '买的(?!东西|商品|物品|货|订单|那|这|有|不|都)(\p{Han}{2,4}?)(?=坏|退|不|有|想|要|给|[,。]|$)', required: false}
   product:
     required: false
+    ask: {zh: 要退的是哪一样？, en: "Which item do you want to return?"}
     choices:
       蓝牙耳机: [耳机, headphone, earphone, earbud, headset]
       机械键盘: [键盘, keyboard]
@@ -22,6 +24,7 @@ slots:
       台灯: [灯, lamp]
 steps:
   - id: order
+    when: product is defined or named_thing is not defined
     tool: my_orders
     args:
       order_id: "{{ order_id }}"
@@ -31,13 +34,20 @@ steps:
       limit: 5
     choose:
       ask: {zh: 要退哪一单？回复序号即可。, en: "Which order? Its number in this list will do."}
-      label:
+      label: &label
         zh: "{{ item.id }} {{ item.product }}，{{ item.amount }} 元，{{ item.date }}"
         en: "{{ item.id }} {{ item.product_en }}, ¥{{ item.amount }}, {{ item.date }}"
+  - id: order
+    when: order is not defined or not order
+    tool: my_orders
+    args: {limit: 5}
+    choose:
+      ask:
+        zh: 你的订单里没有符合这个描述的。是下面哪一单吗？回复序号，或回复“取消”。
+        en: "None of your orders fits that. Is it one of these? Give its number, or say \"cancel\"."
+      label: *label
   - when: not order
-    reply:
-      zh: 你的订单里没有符合这个描述的。说“我要退货”，我会列出你最近的订单。
-      en: None of your orders fits that. Say "I want to return something" and I will list your latest ones.
+    reply: {zh: 你还没有订单。, en: You have no orders.}
   - id: purchase
     tool: verify_purchase
     args: {order_id: "{{ order.id }}"}
