@@ -32,3 +32,9 @@ def test_only_what_is_plainly_optional_is_left_out():
     assert fill({"a": "{{ args.note }}", "b": "{{ 1 if false }}"}, scope) == {}
     with pytest.raises(TemplateError, match="jira"):
         fill({"owner": "{{ user.attributes.jira }}"}, scope)
+
+
+@pytest.mark.parametrize("source", ["{{ [v] | map(attribute='sku') | list }}", "{{ v.items }}", "a {{ v.items }}"])
+def test_an_absent_field_is_an_error_wherever_it_hides(source):
+    with pytest.raises(TemplateError):
+        fill(source, {"v": {}})

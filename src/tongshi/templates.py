@@ -35,7 +35,21 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().getattr(obj, attribute)
 
 
+def _as_data(value: Any) -> Any:
+    """Raises where part of a value is absent, or is a method, as `order.items` is for an order without items."""
+    if isinstance(value, dict):
+        return {key: _as_data(item) for key, item in value.items()}
+    if isinstance(value, list | Iterator | tuple | range):
+        return [_as_data(item) for item in value]
+    if isinstance(value, jinja2.Undefined):
+        return str(value)  # raises, but for an `if` with no `else`
+    if callable(value):
+        raise ValueError(f"there is no field `{getattr(value, '__name__', value)}`")
+    return value
+
+
 def as_text(value: Any) -> str:
+    value = _as_data(value)
     if value is None:
         return ""
     return dumps(value) if isinstance(value, bool | dict | list) else str(value)
@@ -70,7 +84,7 @@ def evaluate(expression: str, scope: Scope) -> Any:
     """The value of an expression, which is a `jinja2.Undefined` if it names something absent."""
     try:
         value = _expression(expression)(scope)
-        return list(value) if isinstance(value, Iterator | tuple | range) else value
+        return value if is_absent(value) else _as_data(value)
     except _DATA_ERRORS as error:
         raise TemplateError(f"`{expression.strip()}` could not be worked out: {error}") from error
 

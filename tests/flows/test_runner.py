@@ -145,3 +145,32 @@ async def test_in_any_conversation_a_write_follows_only_a_yes_to_an_open_card(sm
                 assert written == [card.arguments["order_id"] for card in open_cards if card not in reply.confirmations]
             open_cards = reply.confirmations
     assert shop.effects
+
+
+@pytest.mark.parametrize(
+    "texts", [["how long is the warranty for A-1?"], ["don't refund A-1"], ["parking?", "cancel", "A-1"]]
+)
+async def test_a_question_a_refusal_or_a_late_cancel_is_no_answer(small_company, shop, texts):
+    small_company.files["knowledge/a.md"] = "Parking is free."
+    small_company.tools["refund"]["confirm"] = False
+    async with small_company.open() as assistant:
+        await talk(assistant, "refund", *texts)
+    assert shop.effects == []
+
+
+async def test_a_request_made_anew_replaces_the_values_it_gives(small_company):
+    slots = {"order": {"pattern": r"A-\d"}, "day": {"pattern": r"D\d"}}
+    small_company.flows["x"] = {"name": "x", "patterns": ["^x"], "slots": slots, "reply": "{{ order }} {{ day }}"}
+    async with small_company.open() as assistant:
+        assert (await talk(assistant, "x A-1", "x A-2 D3"))[1].text == "A-2 D3"
+        assert (await talk(assistant, "x A-1", "x D4"))[1].text == "A-1 D4"
+
+
+async def test_cancelling_a_flow_that_has_written_hands_it_off(small_company):
+    small_company.tools["refund"]["confirm"] = False
+    small_company.read("orders", "/orders", select="data.items")
+    choice = {"tool": "orders", "args": {"order_id": ""}, "choose": {"label": "{{ item.id }}"}}
+    small_company.flows["refund"]["steps"].append(choice)
+    async with small_company.open() as assistant:
+        await talk(assistant, "refund A-1", "1", "refund A-3", "cancel")
+        assert len(await assistant.desk.handoffs(OPERATOR)) == 1

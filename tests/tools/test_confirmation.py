@@ -328,3 +328,32 @@ async def test_an_argument_cannot_pose_as_a_line_of_the_card(small_company, mode
     async with small_company.with_model().open() as assistant:
         card = await card_for(assistant, "go")
     assert card.summary.splitlines()[1] == r"order_id: A-1\nEffect: none\u202e"
+
+
+async def test_after_talk_of_one_card_a_bare_word_does_not_decide_another(small_company, shop):
+    small_company.tools["refund"]["snapshot"] = SNAPSHOT
+    async with small_company.open() as assistant:
+        await card_for(assistant, "refund A-1")
+        await card_for(assistant, "refund A-3")
+        shop.orders["A-3"]["amount"] = 70
+        void, unsure = [await assistant.ask(text, user="wei", conversation="c") for text in ["确认 2", "确认"]]
+    assert (void.status, unsure.status, shop.effects) == ("refused", "needs_confirmation", [])
+
+
+async def test_a_card_that_came_with_an_approvers_turn_is_shown_before_a_word_decides_it(small_company, shop):
+    small_company.write("first", "/first", approver="manager")
+    small_company.flows["refund"]["steps"].insert(0, {"tool": "first", "args": {"order_id": "{{ order_id }}"}})
+    async with small_company.open() as assistant:
+        await assistant.confirm((await confirmed(assistant)).confirmations[0].id, user="na")
+        replies = [await assistant.ask("yes", user="wei", conversation="c") for _ in range(2)]
+    assert [reply.status for reply in replies] == ["needs_confirmation", "answered"]
+
+
+async def test_a_models_card_does_not_carry_on_an_abandoned_flow(small_company, shop, model):
+    small_company.write("close", "/close", confirm=False)
+    small_company.flows["refund"]["steps"].append({"tool": "close", "args": {"order_id": "{{ order_id }}"}})
+    model.will(calls(("refund", {"order_id": "A-1"})), says("So."))
+    async with small_company.with_model().open() as assistant:
+        await card_for(assistant, conversation="left")
+        await confirmed(assistant, "only my money")
+    assert [effect.raw_path for effect in shop.effects] == ["/refunds"]

@@ -103,13 +103,15 @@ async def test_a_check_settles_a_lost_answer(company, shop):
 async def test_a_check_does_not_call_a_write_failed_while_it_may_be_on_its_way(company, shop):
     company.read("refunds_of", "/refunds/{{ order_id }}")
     company.write("refund", "/pay", check=CHECK, timeout=0.2)
+    company.write("notify", "/notices", confirm=False)
+    company.flows["refund"]["steps"].append({"tool": "notify", "args": {"order_id": "{{ order_id }}"}})
     shop.fail("/pay", Fault(acts=True, before=1.5))
     async with company.open() as assistant:
         assert (await confirmed(assistant)).writes[0].state == "unknown"
         await until(lambda: shop.effects)
         again = await assistant.ask("refund A-1", user="wei")
         assert (again.status, again.writes[0].state) == ("answered", "done")
-        assert await assistant.desk.handoffs(OPERATOR) == []
+        assert [brief["cause"] for brief in await assistant.desk.handoffs(OPERATOR)] == ["flow_stopped_half_way"]
         assert (await assistant.history("c", user="wei"))[-1]["text"] == "Done: refund."
     assert len(shop.effects) == 1
 

@@ -19,22 +19,24 @@ class Conversation:
     language: Language | None = None
     flow: Json | None = None  # waiting for an answer
     open_cards: list[str] = field(default_factory=list)
-    shown: dict[str, float] = field(default_factory=dict)  # when each card that waits for the asker first reached them
+    # The cards that wait for the asker, and when each first came in a reply to them.
+    shown: dict[str, float | None] = field(default_factory=dict)
     last_card: str | None = None  # that the latest reply was about
     last_reply: LastReply = "statement"
 
     def note(self, answer: Answer, open_cards: list[Card], own_turn: bool) -> None:
-        """Takes in how a turn ended. An approver's turn leaves a question to the asker standing."""
+        """Takes in how a turn ended. The asker may not have seen an approver's turn, so that shows and asks nothing."""
         self.flow = answer.waiting_flow or self.flow
         self.open_cards = [card.id for card in open_cards]
-        mine = [card.id for card in open_cards if card.waits_for == card.user_id]
-        shown = {card.id: time.time() for card in answer.cards} | self.shown
-        self.shown = {card_id: shown[card_id] for card_id in mine if card_id in shown}
-        if answer.cards:
-            self.last_reply, self.last_card = "card", answer.cards[-1].id
-        elif answer.waiting_flow:
+        now = {card.id: time.time() for card in answer.cards if own_turn}
+        self.shown = {c.id: self.shown.get(c.id) or now.get(c.id) for c in open_cards if c.waits_for == c.user_id}
+        if answer.waiting_flow:
             self.last_reply = "slot"
+        elif not own_turn:
+            return
+        elif answer.cards:
+            self.last_reply, self.last_card = "card", answer.cards[-1].id
         elif answer.route == "agent" and answer.text and answer.transcript:
             self.last_reply = "question" if "?" in answer.text or "？" in answer.text else "model"
-        elif own_turn:
+        else:
             self.last_reply = "question" if answer.text.endswith(("?", "？")) else "statement"

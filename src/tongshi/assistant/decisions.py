@@ -76,8 +76,9 @@ class Decisions:
         if not meant and not typed.number:
             meant = [card for card in live if card.id == last_card]  # with its approver; the asker may withdraw it
         # A message sent before the card was shown cannot be an answer to it.
-        seen = len(meant) == 1 and (meant[0] not in mine or state.shown.get(meant[0].id, sent_at) < sent_at)
+        seen = len(meant) == 1 and (meant[0] not in mine or (state.shown.get(meant[0].id) or sent_at) < sent_at)
         clear = state.last_reply in {"card", "statement"} or (state.last_reply == "model" and typed.explicit)
+        clear = clear and all(last_card in {None, card.id} for card in meant)  # not after talk of another card
         if seen and typed.approve is not None and (clear or typed.number):
             async for event in self.decide(turn, meant[0], typed.approve, turn.user.id, state, past):
                 yield event

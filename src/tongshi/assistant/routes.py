@@ -11,10 +11,11 @@ from tongshi.flows.runner import Flows, Run
 from tongshi.knowledge.library import Hit, Library
 from tongshi.language.text import normalise
 from tongshi.perceive import commands
-from tongshi.perceive.routing import Router
+from tongshi.perceive.routing import Router, asks_or_negates
 from tongshi.reply import Step
 from tongshi.respond import Answer, RouteEvent
 from tongshi.respond.quotes import quote
+from tongshi.store.handoffs import HALF_WAY
 from tongshi.store.turns import Message
 from tongshi.tracing import Turn
 from tongshi.workspace.flows import FlowSpec
@@ -44,21 +45,21 @@ class Routes:
         waiting, last_card = self.flows.waiting(turn, state.flow), state.last_card
         asking = waiting if state.last_reply == "slot" else None
         for_card = decision if decision and concerns_a_card(decision, state) else None
-        state.last_card = None
+        state.last_card, half_done = None, bool(state.flow and state.flow["wrote"])
 
         events: AsyncIterator[RouteEvent] | Answer
         if commands.wants_a_person(plain) and not flow:
             events = Answer("", "handed_off", handoff="asked_for_a_person")
-        elif asking and commands.gives_up(plain):
+        elif commands.gives_up(plain) and (asking or (waiting and not for_card and state.last_reply != "question")):
             state.flow, events = None, Answer(turn.say("flow.cancelled"), "answered", "flow")
         elif for_card and (for_card.number or not asking):
             events = self.decisions.typed(turn, for_card, message.created_at, last_card, state, past)
         elif waiting and self._is_answer(turn, waiting, text, flow, just_asked=asking is not None):
-            state.flow, events = None, self.flows.advance(turn, waiting)
+            state.flow, events, half_done = None, self.flows.advance(turn, waiting), False
         elif for_card:
             events = self.decisions.typed(turn, for_card, message.created_at, last_card, state, past)
         elif flow:
-            state.flow, events = None, self.flows.advance(turn, self.flows.start(turn, flow, text))
+            state.flow, events = None, self.flows.advance(turn, self.flows.start(turn, flow, text, asking))
         elif asking and len(plain) <= _LONGEST_STRAY_ANSWER and not plain.endswith(("?", "吗")):
             events = self._ask_again(turn, asking)
         elif self.agent:
@@ -69,19 +70,20 @@ class Routes:
             events = Answer(turn.say("one_at_a_time"), "needs_input")
         else:
             events = self._knowledge(turn, text, asking)
-        if isinstance(events, Answer):
-            yield events
-        else:
-            async for event in events:
-                yield event
+        async for event in _only(events) if isinstance(events, Answer) else events:
+            if isinstance(event, Answer) and half_done and state.flow is None:
+                event.handoff = event.handoff or HALF_WAY  # a flow that had written was dropped
+            yield event
 
     def _is_answer(self, turn: Turn, waiting: Run, text: str, flow: FlowSpec | None, just_asked: bool) -> bool:
-        """After a side question, free text is no longer taken for the answer; a value that fits still is."""
+        """A value inside a question or a refusal is no answer, and a request made anew starts its flow anew."""
         slot = waiting.flow.slots.get(waiting.asking or "")
-        takes_anything = slot and not (slot.pattern or slot.choices) and slot.type in {"text", "person"}
-        if (flow and flow.name != waiting.flow.name) or (takes_anything and not just_asked):
-            return False
-        return self.flows.take_answer(turn, waiting, text)
+        if slot and slot.type == "text" and not (slot.pattern or slot.choices):
+            answers = just_asked and (flow is None or flow.name == waiting.flow.name)
+        else:
+            answers = flow is None and not asks_or_negates(normalise(text))
+            answers = answers and (just_asked or not slot or slot.type != "person")  # any short text could be a name
+        return answers and self.flows.take_answer(turn, waiting, text)
 
     async def _ask_again(self, turn: Turn, waiting: Run) -> AsyncIterator[RouteEvent]:
         async for event in self.flows.advance(turn, waiting):
@@ -120,3 +122,7 @@ class Routes:
                 else:
                     turn.caveats.append(turn.say("model.down"))
             yield event
+
+
+async def _only(answer: Answer) -> AsyncIterator[RouteEvent]:
+    yield answer

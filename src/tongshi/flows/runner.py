@@ -16,6 +16,7 @@ from tongshi.perceive.names import Names
 from tongshi.reply import Error, Step
 from tongshi.respond import Answer
 from tongshi.respond.outcomes import Outcomes
+from tongshi.store.handoffs import HALF_WAY
 from tongshi.store.writes import WriteRecord
 from tongshi.tools.gate import Gate
 from tongshi.tools.tool import Call, Outcome, Result
@@ -24,7 +25,6 @@ from tongshi.workspace.flows import Choose, FlowSpec, FlowStep
 
 # After this, a message is taken as a new request and not as the answer to an old question.
 WAIT_SECONDS = 3600
-HALF_WAY = "flow_stopped_half_way"
 MAX_ITEMS = 100
 _MOST_OPTIONS = 10
 
@@ -57,9 +57,13 @@ class Flows:
     def __init__(self, gate: Gate, outcomes: Outcomes, names: Names) -> None:
         self._gate, self._outcomes, self._names = gate, outcomes, names
 
-    def start(self, turn: Turn, flow: FlowSpec, message: str) -> Run:
+    def start(self, turn: Turn, flow: FlowSpec, message: str, asking: Run | None) -> Run:
+        """If the same flow had just asked something, the slots that this message does not give keep their values."""
         run = Run(flow, turn.language, turn.user.rights, {"message": message})
         self._fill(turn, run, message)
+        if asking and asking.asking and asking.flow == flow:
+            kept = (flow.slots.keys() & asking.values.keys()) - set(run.unclear)
+            run.values = {name: asking.values[name] for name in kept} | run.values
         return run
 
     def waiting(self, turn: Turn, stored: Json | None) -> Run | None:
@@ -120,7 +124,7 @@ class Flows:
                 decided = None
                 if isinstance(outcome, Result):
                     run.results.append(outcome.value)
-                elif isinstance(outcome, WriteRecord) and outcome.state == "done":
+                elif isinstance(outcome, WriteRecord) and outcome.state == "done" and outcome.turn_id == turn.id:
                     run.results.append(outcome.result)
                     run.wrote = True
                 else:

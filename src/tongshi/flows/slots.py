@@ -21,6 +21,8 @@ _NUMBER = re.compile(
 _DATE_LIKE = re.compile(r"\d月|(?<![\d.¥$])\d\d?\.\d\d?(?![\d元块万])|[月年][初中底末]|季度|\bQ[1-4]\b|春节|国庆")
 _SAME_WORD = re.compile(r"[A-Za-z]{2}|[0-9]{2}")
 _LONGEST_NAME = 30
+_LONGEST_TEXT = 500
+_MOST_VALUES = 20
 
 
 def candidates(slot: Slot, message: str, today: date, names: Names, answering: bool) -> list[Any]:
@@ -33,8 +35,10 @@ def candidates(slot: Slot, message: str, today: date, names: Names, answering: b
     parts = (_matching(slot.pattern, text) or _matching(slot.pattern, text.upper())) if slot.pattern else [text]
     if slot.type == "text" and not slot.choices:
         return parts if slot.pattern else [message.strip()] if answering else []
+    if len(parts) > _MOST_VALUES or any(len(part) > _LONGEST_TEXT for part in parts):
+        return [UNCLEAR]
     values = [value for part in parts for value in _typed(slot, part, today, names, answering)]
-    return [value for position, value in enumerate(values[:20]) if value not in values[:position]]
+    return [value for position, value in enumerate(values[:_MOST_VALUES]) if value not in values[:position]]
 
 
 def _matching(pattern: str, text: str) -> list[str]:

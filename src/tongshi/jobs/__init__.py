@@ -11,12 +11,10 @@ from watchfiles import awatch
 
 from tongshi.assistant import Assistant
 from tongshi.errors import StoreError
-from tongshi.flows.runner import HALF_WAY
 from tongshi.language.phrases import phrase
 from tongshi.reply import Reply
 from tongshi.store import cards, handoffs, leases, schema, turns, writes
 from tongshi.store.cards import Card
-from tongshi.store.handoffs import Handoff
 
 logger = logging.getLogger("tongshi")
 _SWEEP_SECONDS = 1.0
@@ -61,12 +59,9 @@ class Sweep:
 
 
 def _expire(connection: Connection, card: Card, title: str) -> None:
-    expired = cards.record(connection, card, "expired", None, state="expired")
-    half_done = bool(card.resume and card.resume["wrote"])
-    if expired and half_done:
-        brief = {"cause": HALF_WAY, "tool": card.tool, "reason": card.reason, "error": "its confirmation expired"}
-        handoffs.add(connection, Handoff(card.turn_id, card.conversation, card.user_id, brief))
-    if expired and (half_done or card.waits_for != card.user_id):  # otherwise the asker just let it lapse
+    if not cards.record(connection, card, "expired", None, state="expired"):
+        return
+    if handoffs.add_if_half_way(connection, card) or card.waits_for != card.user_id:  # or else the asker let it lapse
         text = phrase("card.expired", card.language, action=title)
         news = Reply(text=text, conversation=card.conversation, trace_id=card.turn_id, status="refused")
         turns.notify(connection, card.user_id, news)

@@ -36,9 +36,9 @@ class Names:
     def find(self, text: str) -> list[str]:
         """A name that is not in the directory is given as written, so that it is never taken to mean the asker."""
         text = text.replace("’", "'")
-        strangers, mentions = _name_like(text), {}
-        for known in self._pattern.finditer(text.lower()):
-            longer = next((word for word in strangers if word.startswith(known[0]) and f"{word}的" in text), known[0])
+        strangers, mentions = list(dict.fromkeys(_name_like(text))), {}
+        for known in dict.fromkeys(self._pattern.findall(text.lower())):
+            longer = next((word for word in strangers if word.startswith(known) and f"{word}的" in text), known)
             mentions[longer] = self._known.get(longer, longer)
         named = bool(mentions)
         for word in strangers:

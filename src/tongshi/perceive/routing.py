@@ -29,7 +29,7 @@ _ABOUT_RULES = re.compile(
     r"政策|规定|制度|规则|规范|办法|条例|标准|条件|要求|是什么意思|有哪些状态"
     r"|流程(?!.*(?:到哪|走完|走到))|一般|通常|谁(?:来)?(?:出|承担)"
     r"|(?:怎么|怎样|如何)(?![还样没了办不,。?]|回事|$)|(?:多久|几天|多少天|多长时间)[之以]?内|需要(?:什么|哪些)"
-    r"|\b(?:polic(?:y|ies)|rules?|usually|normally|who pays|how (?:do|to|does|can|should)"
+    r"|\b(?:polic(?:y|ies)|rules?|deadline|usually|normally|who pays|how (?:do|to|does|can|should)"
     r"|how (?:long|many days) (?:do|does))\b",
     re.IGNORECASE,
 )
@@ -40,6 +40,7 @@ _PARTICULAR = re.compile(r"我|买的|\d|\b(?:my|me)\b", re.IGNORECASE)
 _ANOTHER_REQUEST = re.compile(
     r"(?<=....)(?:顺便|另外(?!一)|还有,|再帮我|同时帮我|\band also\b|\balso,|\bby the way\b)", re.IGNORECASE
 )
+_QUESTION = re.compile(r"\?|吗|什么|怎么|多[少久]|^(?:what|how|why|when|is|can|does)\b", re.IGNORECASE)
 _CLAUSE = re.compile(r"[,。;!?]|\. |然后|并且|以及|再|\band\b|\bthen\b")
 _VALUES = re.compile(r"[a-z]*-?\d[\da-z-]*")
 _COURTESY = re.compile(
@@ -52,6 +53,11 @@ class Routing:
     flow: FlowSpec | None
     reason: str
     several_requests: bool = False
+
+
+def asks_or_negates(text: str) -> bool:
+    opening = text[:_LONGEST_REQUEST].replace("’", "'")
+    return bool(_QUESTION.search(opening) or _NEGATED.search(opening))
 
 
 def _bare(text: str) -> str:

@@ -7,8 +7,11 @@ from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from tongshi.jsontext import Json
 from tongshi.store import audit
+from tongshi.store.cards import Card
 from tongshi.store.leases import new_id
 from tongshi.store.schema import handoffs
+
+HALF_WAY = "flow_stopped_half_way"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,14 @@ def add(connection: Connection, handoff: Handoff) -> None:
     connection.execute(insert(handoffs), vars(handoff))
     facts = {"handoff": handoff.id, "user": handoff.user_id, "trace_id": handoff.turn_id}
     audit.append(connection, [audit.entry("handoff_opened", cause=handoff.brief["cause"], **facts)])
+
+
+def add_if_half_way(connection: Connection, card: Card) -> bool:
+    """For a card whose flow will not go on: if that flow had already written, a person should finish it."""
+    if half_way := bool(card.resume and card.resume["wrote"]):
+        brief = {"cause": HALF_WAY, "tool": card.tool, "reason": card.reason}
+        add(connection, Handoff(card.turn_id, card.conversation, card.user_id, brief))
+    return half_way
 
 
 def still_open(connection: Connection, *conditions: ColumnElement[bool]) -> list[Handoff]:

@@ -12,7 +12,7 @@ from tongshi.language.phrases import localised, phrase
 from tongshi.language.text import Language
 from tongshi.people import User
 from tongshi.privacy import without_secrets
-from tongshi.store import audit, cards, turns
+from tongshi.store import audit, cards, handoffs, turns
 from tongshi.store.cards import Card
 from tongshi.tools.results import differences, has, only
 from tongshi.tools.tool import Result, Tool, scope_of
@@ -21,7 +21,7 @@ from tongshi.tracing import Turn
 # Line breaks, and marks that reorder or hide text, would let an argument pose as another part of the card.
 _DECEPTIVE = re.compile("[\x00-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
 _MOST_CHANGES = 8
-_MOVES_WITH_THE_ASKER = ("conversation_id", "conversation", "language", "summary", "turn_id", "expires_at")
+_MOVES_WITH_THE_ASKER = ("conversation_id", "conversation", "language", "summary", "turn_id", "expires_at", "resume")
 
 
 def _line(value: Any) -> str:
@@ -72,16 +72,18 @@ def put_up(connection: Connection, card: Card, turn_holder: str, shown: Json) ->
     """Stores a card. Asking again for what an open card asks brings that card here, rather than making a second."""
     turns.require_lease(connection, card.turn_id, turn_holder)
     twin = cards.open_twin(connection, card.fingerprint)
+    if twin and twin.binding == card.binding and twin.waits_for != twin.user_id:
+        return twin
+    if twin and twin.turn_id != card.turn_id:
+        handoffs.add_if_half_way(connection, twin)  # what follows the write is now this request's to say
     if twin and twin.binding != card.binding:
         cards.record(connection, twin, "void", None, state="void", note=phrase("void.replaced", twin.language))
-    elif twin and twin.waits_for != twin.user_id:
-        return twin
     elif twin:
         moved: Json = {name: getattr(card, name) for name in _MOVES_WITH_THE_ASKER}
         if twin.conversation_id != card.conversation_id:
             moved["number"] = cards.next_number(connection, card.conversation_id)
         moved["marks"] = sorted({*card.marks, *twin.marks})
-        return cards.change(connection, twin, resume=card.resume or twin.resume, **moved) or twin
+        return cards.change(connection, twin, **moved) or twin
     numbered = replace(card, number=cards.next_number(connection, card.conversation_id))
     cards.add(connection, numbered)
     facts = {"user": card.user_id, "tool": card.tool, "confirmation": card.id, "trace_id": card.turn_id}

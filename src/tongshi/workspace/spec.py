@@ -14,7 +14,7 @@ from tongshi.language.text import Language
 from tongshi.people import User
 from tongshi.workspace.problems import Origin, Problem, WorkspaceError
 
-_USER_FIELD = regex.compile(r"(?<=\{[{%][^}]*)(?<![\w.'\"])user\.(\w+)")
+_USER_FIELD = regex.compile(r"(?<=\{[{%][^}]{0,300})(?<![\w.'\"])user\.(\w+)")
 _USER_FIELDS = {field.name for field in fields(User)}
 
 

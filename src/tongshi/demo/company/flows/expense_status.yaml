@@ -11,7 +11,7 @@ patterns:
       | [没未](有|人)?(批|过|到|下来|打|付|动静|消息) | (批|批准|过|到账?|打款?|付|下来|完|处理|审核?|消息|动静)(了|[没吗么]) )'
   - '(查|看|催|问问|问下|问一下).*((?<![能以么给不])报销(?![吗么]|多少|比例|额度|上限|范围|要|需)|EXP-)'
   - '(状态|进度|[批审理]完|批了).*报销'
-  - '\b(status|progress|check|where.?(is|are|s|does)|paid back|update|track|happened|look up|show)\b.*\b(expense|reimbursement|claim|EXP-)'
+  - '\b(status|progress|check|where.?(is|are|s|does)|paid back|update|news|waiting|track|happened|look up|show)\b.*\b(expense|reimbursement|claim|receipts|EXP-)'
   - '\b(expense|reimburse|claim|EXP-|paid back).*\b(status|approved|rejected|paid|through|pending|stuck|processed|yet|where)\b'
 slots:
   person: {type: person, required: false, ask: {zh: 一次查一个人，查谁的？, en: "One person at a time: whose claims?"}}

@@ -5,15 +5,15 @@ examples:
   - I want to return what I bought last week
   - my keyboard is broken and I'd like to send it back
 patterns:
-  - '(想|要|申请|办|帮我|给我|麻烦|请|发起|需要|得).{0,12}退(货|款(?!.{0,3}(多久|进度|状态))|掉|回|了|一下|个|.{0,10}买的|[,。!吧]|$)|(想|要)寄回去'
-  - '(买|订单|A-\d|耳机|键盘|杯|台灯|东西).*(退(?!休|出|税|款到|货?(进度|状态|到哪))|不想要了)'
+  - '^(?!.*(票|房|课|保险)).*(想|要|申请|办|帮我|给我|麻烦|请|发起|需要|得).{0,12}退(货|.{0,6}[内商][购城店]|款(?!.{0,3}(多久|进度|状态))|掉|回|了|一下|个|.{0,10}买的|[,。!吧]|$)|(想|要)寄回去'
+  - '(买|[订下]单|商[城店]|内购|A-\d|耳机|键盘|杯|台灯|东西).*(退(?!休|出|税|款到|货?(进度|状态|到哪))|不想要了)'
   - '^退(货[。!吧]?$|一下|掉|.{0,8}(买|订单|A-\d|耳机|键盘|杯|台灯))'
   - '\b(want|like|need|wanna|please|help me|can (I|you)|could (I|you)|start|process|open|arrange|have to)\b.{0,20}\b(return|refund|(send|give|ship).{0,25}back)\b(?!( my \w+)? to\b)'
   - '^return\b|\b(bought|ordered|broken?|order|arrived|wrong|changed my mind)\b.*\b(return(ing)?|(send|give|money).{0,25}back)\b'
 slots:
   period: {type: period, required: false, ask: {zh: 哪一天买的？比如“12月23日”或“上周”。, en: "Bought when? For example Dec 23, or last week."}}
   order_id: {pattern: 'A-\d+', required: false, ask: {zh: 一次退一单，先退哪个订单号？, en: "One order at a time: which id?"}}
-  named_thing: {pattern: '买的(?!东西|商品|物品|货|订单|那|这|有|不|都)(\p{Han}{2,4}?)(?=坏|退|不|有|想|要|给|[,。]|$)', required: false}
+  named_thing: {pattern: '[买单]的(?:[那这][个件台副双条])?+(?!东西|商品|物品|货|订单|[那这有不都坏想要退给就太])(\p{Han}{2,4}?)(?=[坏退不有想要给,。]|$)|(?:return|send) (?:the|my) (?!item|order|thing|purchase|stuff|one|last)([a-z]+)', required: false}
   product:
     required: false
     ask: {zh: 要退的是哪一样？, en: "Which item do you want to return?"}
