@@ -104,7 +104,10 @@ def _files(folder: Path, *suffixes: str) -> list[Path]:
 
 def _secrets(settings: Settings, tools: list[ToolSpec], environment: dict[str, str]) -> Iterator[str]:
     """Values that must not show even if a system echoes them back."""
-    yield from (value for name, value in environment.items() if names_secret(name) or name.endswith(("_KEY", "_TOKEN")))
+    for name, value in environment.items():
+        # A short value under such a name, as in SORT_KEY=status, is more likely a word that results may hold.
+        if names_secret(name) or (name.endswith(("_KEY", "_TOKEN")) and len(value) >= 10):
+            yield value
     if settings.model and settings.model.api_key:
         yield settings.model.api_key.get_secret_value()
     for http in (tool.http for tool in tools if tool.http):
