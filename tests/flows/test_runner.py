@@ -94,7 +94,7 @@ async def test_a_flow_that_stops_half_way_says_what_was_done_and_hands_off(compa
 
 
 async def test_steps_left_after_an_unknown_write_or_an_expired_card_are_handed_off(company, shop):
-    company.limits["confirmation_seconds"] = 0.1
+    company.limits["confirmation_seconds"] = 2
     company.tools["refund"]["confirm"] = False
     company.write("notify", "/notices")
     company.flows["refund"]["steps"].append({"tool": "notify", "args": {"order_id": "{{ order_id }}"}})
@@ -102,7 +102,7 @@ async def test_steps_left_after_an_unknown_write_or_an_expired_card_are_handed_o
     async with company.open() as assistant:
         unknown, *_ = await talk(assistant, "refund A-1", "refund A-1", "refund A-3")
         await assistant.desk.settle_write(unknown.writes[0].id, OPERATOR, done=True)
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(2.1)
         await Sweep(assistant).once()
         assert [brief["cause"] for brief in await assistant.desk.handoffs(OPERATOR)] == ["flow_stopped_half_way"] * 2
         assert "expired" in (await assistant.history("c", user="wei"))[-1]["text"]

@@ -29,6 +29,10 @@ def test_unicode_is_never_taken_for_something_else(english, chinese, encoding):
     assert decode((english + chinese + english).encode(encoding)) == english + chinese + english
 
 
+def test_a_stray_nul_is_text_and_noise_is_not():
+    assert (decode(b"a\0b"), decode(b""), decode(bytes(range(256)) * 9)) == ("a\0b", "", None)
+
+
 def test_normalise():
     assert normalise(" Ａ－１\u200b，\n好 ") == "A-1, 好"
 

@@ -60,10 +60,10 @@ async def test_a_declined_card_stays_declined(company, shop):
 
 
 async def test_a_late_approval_does_nothing(company, shop):
-    company.limits["confirmation_seconds"] = 0.5
+    company.limits["confirmation_seconds"] = 2
     async with company.open() as assistant:
         card = await card_for(assistant)
-        await asyncio.sleep(0.6)
+        await asyncio.sleep(2.1)
         assert (await assistant.confirm(card.id, user="wei")).error.code == "confirmation_expired"
         assert "expired" in (await assistant.ask("yes", user="wei", conversation="c")).text
         await Sweep(assistant).once()

@@ -144,8 +144,8 @@ async def test_an_admin_settles_an_unknown_write_and_the_asker_is_told(company, 
 
 
 async def test_neither_a_time_limit_nor_a_caller_who_leaves_cancels_a_sent_write(company, shop):
-    company.limits["turn_seconds"] = 1
-    shop.fail("/refunds", Fault(acts=True, before=1.5), Fault(acts=True, before=0.3))
+    company.limits["turn_seconds"] = 2
+    shop.fail("/refunds", Fault(acts=True, before=2.5), Fault(acts=True, before=0.3))
     async with company.open() as assistant:
         late = await confirmed(assistant)
         assert (late.error.code, late.writes[0].state) == ("turn_timeout", "done")

@@ -24,7 +24,8 @@ def decode(data: bytes) -> str | None:
     if not data.removeprefix(codecs.BOM_UTF8):
         return ""
     text = UnicodeDammit(data, user_encodings=["utf-8", "gb18030", "cp1252"]).unicode_markup
-    return None if text is None or "\0" in text.rstrip("\0") else text
+    # A stray NUL does not make a text binary.
+    return None if text is None or text.rstrip("\0").count("\0") > 2 + len(text) / 1000 else text
 
 
 def normalise(text: str) -> str:
