@@ -98,3 +98,22 @@ async def test_a_check_does_not_fail_a_write_that_is_still_running(company):
         await assistant.desk.settle_write(write.id, OPERATOR, done=False)
         await assistant.gate.writes.close()
         assert [brief["cause"] for brief in await assistant.desk.handoffs(OPERATOR)] == ["settled_as_failed_but_done"]
+
+
+async def test_an_idempotent_function_is_retried_with_the_same_key(company):
+    company.files["tools/stock.py"] = """
+from tongshi import ToolContext, tool
+
+keys = []
+
+
+@tool(role="member", idempotent=True, backoff=0)
+async def cancel(order_id: str, context: ToolContext) -> str:
+    keys.append(context.idempotency_key)
+    if len(keys) == 1:
+        raise ConnectionError
+    return " ".join(keys)
+"""
+    async with company.open() as assistant:
+        reply = await confirmed(assistant, "cancel A-1")
+    assert reply.text == f"{reply.writes[0].id} {reply.writes[0].id}\n\nDone: cancel."

@@ -45,6 +45,7 @@ class Routes:
         waiting, last_card = self.flows.waiting(turn, state.flow), state.last_card
         asking = waiting if state.last_reply == "slot" else None
         for_card = decision if decision and concerns_a_card(decision, state) else None
+        only_for_card = for_card and (for_card.number or not asking)  # otherwise a "yes" may be the slot's value
         state.last_card, half_done = None, bool(state.flow and state.flow["wrote"])
 
         events: AsyncIterator[RouteEvent] | Answer
@@ -52,9 +53,9 @@ class Routes:
             events = Answer("", "handed_off", handoff="asked_for_a_person")
         elif commands.gives_up(plain) and (asking or (waiting and not for_card and state.last_reply != "question")):
             state.flow, events = None, Answer(turn.say("flow.cancelled"), "answered", "flow")
-        elif for_card and (for_card.number or not asking):
-            events = self.decisions.typed(turn, for_card, message.created_at, last_card, state, past)
-        elif waiting and self._is_answer(turn, waiting, text, flow, just_asked=asking is not None):
+        elif (
+            waiting and not only_for_card and self._is_answer(turn, waiting, text, flow, just_asked=asking is not None)
+        ):
             state.flow, events, half_done = None, self.flows.advance(turn, waiting), False
         elif for_card:
             events = self.decisions.typed(turn, for_card, message.created_at, last_card, state, past)

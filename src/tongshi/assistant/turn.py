@@ -116,11 +116,10 @@ class Turns:
         request = message.request
         # A turn that wrote before its process died never starts over: its reads would now see its own writes, and a
         # model might ask for the same thing in other words. A flow goes on from its last write, and the rest stop.
-        made = await self._earlier_writes(turn) if message.attempts > 1 else []
-        run = Run.restore(made[-1].resume) if made and made[-1].resume else None
-        if message.attempts > 1 and not (
-            self._still_wanted(message) and (not made or (run and run.rights == turn.user.rights))
-        ):
+        recovered = message.attempts > 1
+        made = await self._earlier_writes(turn) if recovered else []
+        run = _resumable(turn, made[-1]) if made else None
+        if (recovered and not self._still_wanted(message)) or (made and not run):
             yield _failure(turn, "turn.interrupted", "interrupted", "Send the message again if it still applies.")
             return
         events: AsyncIterator[RouteEvent]
@@ -187,6 +186,12 @@ class Turns:
             "writes": [write.model_dump() for write in turn.writes.values()],
         }
         return Handoff(turn.id, turn.conversation, turn.user.id, brief)
+
+
+def _resumable(turn: Turn, last_write: WriteRecord) -> Run | None:
+    """The flow that made this write, if the asker still has the rights it ran with."""
+    run = Run.restore(last_write.resume) if last_write.resume else None
+    return run if run and run.rights == turn.user.rights else None
 
 
 def _failure(turn: Turn, phrase: str, code: str, message: str) -> Answer:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from tongshi.people import User
 from tongshi.workspace.settings import AccessRule
@@ -15,6 +16,7 @@ def path_key(path: str) -> str:
     return unicodedata.normalize("NFC", path).casefold().replace("\n", " ")
 
 
+@lru_cache(maxsize=1024)
 def _expression(glob: str) -> str:
     """A regular expression that Python and tantivy read alike. A rule on a folder covers all that is in it."""
     glob = re.sub(r"[\\/]+", "/", path_key(glob)).removeprefix("./").strip("/")

@@ -33,7 +33,6 @@ class Card:
     binding: Json  # what must still hold when the card is approved
     marks: list[str]  # of the turn that asked
     resume: Json | None  # the flow that goes on afterwards
-    approver: str | None
     waits_for: str
     state: CardState
     note: str  # why it is void, or who declined

@@ -61,7 +61,6 @@ confirmations = Table(
     Column("binding", _Json, nullable=False),
     Column("marks", _Json, nullable=False),
     Column("resume", _Json),
-    Column("approver", Text),
     Column("waits_for", Text, nullable=False),
     Column("state", Text, nullable=False),
     Column("note", Text, nullable=False),

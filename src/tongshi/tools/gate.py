@@ -89,14 +89,14 @@ class Gate:
         except Failure as failure:
             if not failure.transient:
                 raise
-            if tool.spec.fallback and (other := await self._stand_in(turn, tool, call, arguments)):
+            if tool.spec.fallback and (other := await self._fall_back(turn, tool, call, arguments)):
                 turn.caveats.append(turn.say("read.fallback", tool=tool.title(turn.language)))
                 return other
             if stale := self._reads.stale(turn, tool, arguments):
                 return stale
             raise
 
-    async def _stand_in(self, turn: Turn, tool: Tool, call: Call, arguments: Json) -> Result | None:
+    async def _fall_back(self, turn: Turn, tool: Tool, call: Call, arguments: Json) -> Result | None:
         """The fallback's result, which must pass the rules of both tools."""
         other = await self.call(turn, Call(str(tool.spec.fallback), arguments, call.reason, "fallback"))
         if not isinstance(other, Result):
@@ -130,7 +130,6 @@ class Gate:
             summary=confirmation.summarise(turn, tool, arguments, record, approver, notes),
             binding=bound | self._state_of(tool, record) | {"after": seen},
             marks=sorted(turn.marks),
-            approver=approver.id if approver else None,
             waits_for=turn.user.id,
             state="open",
             note="",

@@ -33,7 +33,6 @@ def upgrade() -> None:
         sa.Column("binding", sa.JSON(), nullable=False),
         sa.Column("marks", sa.JSON(), nullable=False),
         sa.Column("resume", sa.JSON(), nullable=True),
-        sa.Column("approver", sa.Text(), nullable=True),
         sa.Column("waits_for", sa.Text(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("note", sa.Text(), nullable=False),
